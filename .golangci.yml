@@ -1,0 +1,16 @@
+version: "2"
+run:
+  tests: true
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/hookweir/hookweir]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,66 @@
+package api
+
+import "github.com/hookweir/hookweir/schema"
+
+// The verbs that describe the hooks in force.
+var (
+	// AgentInputs returns the inputs that an agent's hooks declare.
+	AgentInputs = Verb[AgentRef, map[string]Need]{"inputs", []Role{RoleAgent, RoleAuditor}}
+	// ListHooks returns the hooks in file order, and probes their services.
+	ListHooks = Verb[None, HookList]{"hooks.list", []Role{RoleAuditor}}
+	// WhoAmI returns the caller as the router sees it.
+	WhoAmI = Verb[None, Caller]{"whoami", Roles}
+)
+
+// AgentRef names an agent, or one of its sub-agents.
+type AgentRef struct {
+	Agent    string `json:"agent"`
+	SubAgent string `json:"subAgent,omitempty"`
+}
+
+// Need is how much a hook depends on an input.
+type Need string
+
+// The needs, weakest first.
+const (
+	Optional Need = "optional"
+	Required Need = "required" // in inputs or trustedInputs
+	Trusted  Need = "trusted"  // in trustedInputs
+)
+
+// Needs lists every need, weakest first.
+var Needs = []Need{Optional, Required, Trusted}
+
+// HookList is the config in force, as one router runs it.
+type HookList struct {
+	Revision uint64       `json:"revision"`
+	Hooks    []HookStatus `json:"hooks"`
+}
+
+// HookStatus is one hook and how it has fared since the router started.
+type HookStatus struct {
+	Name      string          `json:"name"`
+	Action    string          `json:"action"` // service, rule, redact, http or command
+	Service   string          `json:"service,omitempty"`
+	Events    []schema.Name   `json:"events"`
+	Agents    schema.Globs    `json:"agents,omitempty"`
+	Tools     schema.Globs    `json:"tools,omitempty"`
+	Inputs    map[string]Need `json:"inputs,omitempty"`
+	Shadow    bool            `json:"shadow,omitzero"`
+	Rewrites  bool            `json:"rewrites,omitzero"`
+	Down      bool            `json:"down,omitzero"`       // its service did not answer the probe
+	Unhandled []schema.Name   `json:"unhandled,omitempty"` // events for which its service has no handler
+	Calls     uint64          `json:"calls"`
+	Denials   uint64          `json:"denials"`
+	Failures  uint64          `json:"failures"`
+	MeanMs    float64         `json:"meanMs"`
+}
+
+// Probe is the event that a router sends a hook service to see whether it is
+// up. Any reply will do, and a [ProbeReply] tells more.
+const Probe schema.Name = "service.probe"
+
+// ProbeReply lists the events that a hook service handles.
+type ProbeReply struct {
+	Events []schema.Name `json:"events"`
+}

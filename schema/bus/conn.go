@@ -1,0 +1,97 @@
+// Package bus finds a router and connects to it, for both SDKs and the CLI.
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/hookweir/hookweir/schema"
+	"github.com/hookweir/hookweir/schema/api"
+)
+
+// callTimeout bounds a request whose context does not; it outlasts the
+// longest wait that a router grants.
+const callTimeout = 30 * time.Second
+
+// Address says where the routers are and who is calling.
+type Address struct {
+	URL string // nats://KEY:SECRET@host:port; several are separated by commas
+	CA  string // a PEM file of authorities to trust besides the system's
+	Key string // needed only if the URL has no user name, as with a creds file
+}
+
+// Conn is a connection that speaks for one key. It reconnects for ever, and
+// never holds a message back to send later: a late request is a wrong one.
+type Conn struct {
+	*nats.Conn
+	Key string
+}
+
+// Dial connects. The options are applied after hookweir's own.
+func Dial(address Address, log *slog.Logger, options ...nats.Option) (*Conn, error) {
+	first, _, _ := strings.Cut(address.URL, ",")
+	parsed, err := url.Parse(first)
+	if err != nil || parsed.Host == "" { // the parser's message would repeat the secret
+		return nil, errors.New("the router's URL must look like nats://KEY:SECRET@host:port")
+	}
+	key := address.Key
+	if _, hasSecret := parsed.User.Password(); key == "" && hasSecret {
+		key = parsed.User.Username()
+	}
+	if !schema.ValidToken(key) {
+		return nil, fmt.Errorf("the router's URL must name a key of %s, as in nats://KEY:SECRET@%s", schema.TokenRule, parsed.Host)
+	}
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	own := append(Resilient(log), nats.CustomInboxPrefix(schema.InboxPrefix+key))
+	if address.CA != "" {
+		own = append(own, nats.RootCAs(address.CA))
+	}
+	nc, err := nats.Connect(address.URL, append(own, options...)...)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the router at %s: %w", parsed.Host, err)
+	}
+	return &Conn{Conn: nc, Key: key}, nil
+}
+
+// Resilient returns the options with which every hookweir connection outlives
+// restarts and notices a dead peer soon.
+func Resilient(log *slog.Logger) []nats.Option {
+	return []nats.Option{
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(200 * time.Millisecond),
+		nats.ReconnectBufSize(-1),
+		nats.IgnoreAuthErrorAbort(),
+		nats.PingInterval(5 * time.Second),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS reported an error", "error", err) }),
+	}
+}
+
+// Call implements [api.Transport].
+func (c *Conn) Call(ctx context.Context, verb string, request []byte) ([]byte, error) {
+	if _, bounded := ctx.Deadline(); !bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+	}
+	reply, err := c.RequestWithContext(ctx, schema.APISubject(c.Key, verb), request)
+	if err != nil {
+		return nil, fmt.Errorf("no router answered %s: %w", verb, err)
+	}
+	if reply.Header.Get(schema.ErrorHeader) == "" {
+		return reply.Data, nil
+	}
+	refusal := new(api.Error)
+	if err := schema.JSON(reply.Data).Decode(refusal); err != nil {
+		return nil, fmt.Errorf("reading the refusal of %s: %w", verb, err)
+	}
+	return nil, refusal
+}
