@@ -1,0 +1,117 @@
+package condition
+
+import (
+	"strings"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/hookweir/hookweir/router/condition/tool"
+	"github.com/hookweir/hookweir/schema"
+)
+
+// Input is an event as conditions see it. It works out each thing when the
+// first condition asks for it, and keeps it for the rest. Use it from one
+// goroutine.
+type Input struct {
+	event   *schema.Event
+	data    ref.Val
+	derived [derivedCount]ref.Val
+
+	call      tool.Call
+	described bool
+
+	folded struct{ from, to string } // the last text that was searched without regard to case
+	budget int                       // what the running condition may still spend
+}
+
+// NewInput returns the input for all conditions that are tested on an event.
+func NewInput(e *schema.Event) *Input { return &Input{event: e} }
+
+func (in *Input) tool() *tool.Call {
+	if !in.described {
+		var name, arguments, cwd schema.JSON
+		for key, value := range in.event.Data.Members() {
+			switch key {
+			case "toolName":
+				name = value
+			case "arguments":
+				arguments = value
+			case "metadata":
+				cwd = value.Get("cwd")
+			}
+		}
+		in.call, in.described = tool.Describe(name.Text(), arguments, cwd.Text()), true
+	}
+	return &in.call
+}
+
+// derivedFields are the fields of the variables tool and event.
+var derivedFields = [derivedCount]struct {
+	name string
+	kind *cel.Type
+	read func(*Input) ref.Val
+}{
+	{"tool.command", cel.StringType, func(in *Input) ref.Val { return types.String(in.tool().Command) }},
+	{"tool.name", cel.StringType, func(in *Input) ref.Val { return types.String(in.tool().Name) }},
+	{"tool.kind", cel.StringType, func(in *Input) ref.Val { return types.String(in.tool().Kind) }},
+	{"tool.server", cel.StringType, func(in *Input) ref.Val { return types.String(in.tool().Server) }},
+	{"tool.paths", cel.ListType(cel.StringType), func(in *Input) ref.Val { return types.NewStringList(types.DefaultTypeAdapter, in.tool().Paths) }},
+	{"event.name", cel.StringType, func(in *Input) ref.Val { return types.String(in.event.Name) }},
+	{"event.agent", cel.StringType, func(in *Input) ref.Val { return types.String(in.event.Agent) }},
+	{"event.caller", cel.StringType, func(in *Input) ref.Val { return types.String(in.event.Caller) }},
+	{"event.session", cel.StringType, func(in *Input) ref.Val { return types.String(in.event.Session) }},
+	{"event.source", cel.StringType, func(in *Input) ref.Val { return types.String(in.event.Source) }},
+	{"event.time", cel.TimestampType, func(in *Input) ref.Val { return types.Timestamp{Time: in.event.Time} }},
+}
+
+const derivedCount = 11
+
+// variables is an Input in the role of CEL's activation.
+type variables Input
+
+// inputName is how the planner's nodes reach the Input. No expression can spell it.
+const inputName = "@input"
+
+func inputOf(frame *interpreter.ExecutionFrame) *Input {
+	in, _ := frame.ResolveName(inputName)
+	return in.(*Input)
+}
+
+func (*variables) Parent() interpreter.Activation { return nil }
+
+func (v *variables) ResolveName(name string) (any, bool) {
+	in := (*Input)(v)
+	switch name {
+	case inputName:
+		return in, true
+	case "data":
+		if in.data == nil {
+			in.data = anyData().read(in.event.Data)
+		}
+		return in.data, true
+	case "tool", "event":
+		whole := map[string]any{}
+		for i := range derivedFields {
+			if field, ok := strings.CutPrefix(derivedFields[i].name, name+"."); ok {
+				whole[field] = in.field(i)
+			}
+		}
+		return whole, true
+	}
+	for i := range derivedFields {
+		if derivedFields[i].name == name {
+			return in.field(i), true
+		}
+	}
+	return nil, false
+}
+
+func (in *Input) field(i int) ref.Val {
+	if in.derived[i] == nil {
+		in.derived[i] = derivedFields[i].read(in)
+	}
+	return in.derived[i]
+}

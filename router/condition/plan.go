@@ -1,0 +1,194 @@
+package condition
+
+import (
+	"fmt"
+	"sync"
+
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/functions"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/interpreter"
+)
+
+type step = interpreter.InterpretableV2
+
+// node is a step of a program that has hookweir's code in place of CEL's.
+type node struct {
+	id   int64
+	exec func(*interpreter.ExecutionFrame) ref.Val
+}
+
+func (n *node) ID() int64                                      { return n.id }
+func (n *node) Exec(frame *interpreter.ExecutionFrame) ref.Val { return n.exec(frame) }
+func (n *node) Eval(a interpreter.Activation) ref.Val          { return interpreter.EvalActivation(a, n.exec) }
+
+// planner replaces the steps of one program that need the Input: those that
+// share work between conditions, and those that could run away.
+type planner struct {
+	*dialect
+	rounds   map[int64]int // by the id of a loop's test, the cost of one round
+	literals []string
+}
+
+func newPlanner(d *dialect, tree *ast.AST) *planner {
+	p := &planner{dialect: d, rounds: map[int64]int{}}
+	visit(tree.Expr(), func(e ast.Expr) {
+		if text, ok := e.AsLiteral().(types.String); ok {
+			p.literals = append(p.literals, string(text))
+		} else if e.Kind() == ast.ComprehensionKind {
+			loop := e.AsComprehension()
+			visit(loop.LoopStep(), func(ast.Expr) { p.rounds[loop.LoopCondition().ID()]++ })
+		}
+	})
+	return p
+}
+
+func (p *planner) decorate(s step) (step, error) {
+	if cost, ok := p.rounds[s.ID()]; ok {
+		return &node{s.ID(), func(frame *interpreter.ExecutionFrame) ref.Val {
+			inputOf(frame).spend(cost)
+			return s.Exec(frame)
+		}}, nil
+	}
+	call, ok := s.(interpreter.InterpretableCall)
+	if !ok {
+		return s, nil
+	}
+	switch name := call.Function(); name {
+	case overloads.Matches:
+		return textTest(p, call, compilePattern, (*Input).matches)
+	case operators.Add, operators.Subtract, operators.Multiply, operators.Divide:
+		return p.metered(call, promote), nil
+	case "regex.extract", "regex.extractAll", "regex.replace":
+		if pattern, ok := constantText(call.Args()[1]); ok {
+			if _, err := compilePattern(pattern); err != nil {
+				return nil, err
+			}
+		}
+	}
+	// Outside a loop, a call that is linear in its arguments needs no meter.
+	if growth := growthOf(call.Function()); growth == steep || growth == linear && len(p.rounds) > 0 {
+		return p.metered(call, func([]ref.Val) {}), nil
+	}
+	return s, nil
+}
+
+// metered returns a call that pays before it runs.
+func (p *planner) metered(call interpreter.InterpretableCall, adjust func([]ref.Val)) step {
+	name, args := call.Function(), call.Args()
+	code := p.overloads[call.OverloadID()]
+	if code == nil {
+		code = p.overloads[name]
+	}
+	if code == nil || code.NonStrict || len(args) == 0 {
+		return call
+	}
+	return &node{call.ID(), func(frame *interpreter.ExecutionFrame) ref.Val {
+		values := make([]ref.Val, len(args))
+		for i, arg := range args {
+			if values[i] = arg.Exec(frame); types.IsError(values[i]) {
+				return values[i]
+			}
+		}
+		adjust(values)
+		inputOf(frame).spend(costOf(name, values))
+		return invoke(code, values)
+	}}
+}
+
+func invoke(code *functions.Overload, args []ref.Val) ref.Val {
+	switch {
+	case code.OperandTrait != 0 && !args[0].Type().HasTrait(code.OperandTrait):
+		return types.NoSuchOverloadErr()
+	case len(args) == 1 && code.Unary != nil:
+		return code.Unary(args[0])
+	case len(args) == 2 && code.Binary != nil:
+		return code.Binary(args[0], args[1])
+	default:
+		return code.Function(args...)
+	}
+}
+
+// promote lets arithmetic mix an integer with a decimal: JSON has one kind of
+// number, and a price is 10 in one call and 9.5 in the next.
+func promote(operands []ref.Val) {
+	for i, operand := range operands {
+		if n, ok := operand.(types.Int); ok && operands[1-i].Type() == types.DoubleType {
+			operands[i] = types.Double(n)
+		}
+	}
+}
+
+// textTest plans a call that tests a text against a pattern.
+func textTest[P any](p *planner, call interpreter.InterpretableCall, compile func(string) (P, error), test func(*Input, string, P) (bool, error)) (step, error) {
+	subject, source := call.Args()[0], call.Args()[1]
+	if text, ok := constantText(source); ok {
+		pattern, err := compile(text)
+		if err != nil {
+			return nil, err
+		}
+		compile = func(string) (P, error) { return pattern, nil }
+	} else {
+		compile = remembering(p.literals, compile)
+	}
+	name := call.Function()
+	return &node{call.ID(), func(frame *interpreter.ExecutionFrame) ref.Val {
+		text, failure := textOf(name, subject.Exec(frame))
+		if failure != nil {
+			return failure
+		}
+		written, failure := textOf(name, source.Exec(frame))
+		if failure != nil {
+			return failure
+		}
+		pattern, err := compile(written)
+		if err != nil {
+			return types.WrapErr(err)
+		}
+		return answer(test(inputOf(frame), text, pattern))
+	}}, nil
+}
+
+// remembering compiles each of an expression's own literals once at most, as
+// when a loop goes through a list of patterns. It keeps nothing from an event.
+func remembering[P any](literals []string, compile func(string) (P, error)) func(string) (P, error) {
+	known := make(map[string]func() (P, error), len(literals))
+	for _, text := range literals {
+		known[text] = sync.OnceValues(func() (P, error) { return compile(text) })
+	}
+	return func(text string) (P, error) {
+		if once, ok := known[text]; ok {
+			return once()
+		}
+		return compile(text)
+	}
+}
+
+func constantText(s step) (string, bool) {
+	constant, ok := s.(interpreter.InterpretableConst)
+	if !ok {
+		return "", false
+	}
+	text, ok := constant.Value().(types.String)
+	return string(text), ok
+}
+
+func textOf(function string, value ref.Val) (text string, failure ref.Val) {
+	switch value := value.(type) {
+	case types.String:
+		return string(value), nil
+	case *types.Err:
+		return "", value
+	}
+	return "", types.WrapErr(fmt.Errorf("%s takes a string, but was given a value of type %s", function, value.Type().TypeName()))
+}
+
+func answer(holds bool, err error) ref.Val {
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	return types.Bool(holds)
+}
