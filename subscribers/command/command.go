@@ -86,12 +86,18 @@ func (p program) judge(ctx context.Context, e *schema.Event) (schema.Verdict, er
 	if answer := withoutBanner(out.stdout); len(answer) > 0 {
 		verdict, err = schema.ParseVerdict(answer)
 	}
+	return out.settle(verdict, err)
+}
+
+// settle weighs what a program printed against how it ended. An objection
+// stands in any case, since a hook that failed may be skipped.
+func (o output) settle(verdict schema.Verdict, err error) (schema.Verdict, error) {
 	switch {
-	case err == nil && verdict.Decision == schema.Deny: // stands however the program ended
+	case err == nil && verdict.Decision != "" && !verdict.Decision.GoesAhead():
 		return verdict, nil
-	case out.exit != 0:
-		return schema.Verdict{}, out.failure()
-	case out.unfinished():
+	case o.exit != 0:
+		return schema.Verdict{}, o.failure()
+	case o.unfinished():
 		return schema.Verdict{}, errHeld
 	}
 	return verdict, err
