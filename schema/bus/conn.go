@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -20,33 +18,20 @@ import (
 // longest wait that a router grants.
 const callTimeout = 30 * time.Second
 
-// Address says where the routers are and who is calling.
-type Address struct {
-	URL string // nats://KEY:SECRET@host:port; several are separated by commas
-	CA  string // a PEM file of authorities to trust besides the system's
-	Key string // needed only if the URL has no user name, as with a creds file
-}
-
 // Conn is a connection that speaks for one key. It reconnects for ever, and
 // never holds a message back to send later: a late request is a wrong one.
 type Conn struct {
 	*nats.Conn
 	Key string
+
+	pending pending
 }
 
 // Dial connects. The options are applied after hookweir's own.
 func Dial(address Address, log *slog.Logger, options ...nats.Option) (*Conn, error) {
-	first, _, _ := strings.Cut(address.URL, ",")
-	parsed, err := url.Parse(first)
-	if err != nil || parsed.Host == "" { // the parser's message would repeat the secret
-		return nil, errors.New("the router's URL must look like nats://KEY:SECRET@host:port")
-	}
-	key := address.Key
-	if _, hasSecret := parsed.User.Password(); key == "" && hasSecret {
-		key = parsed.User.Username()
-	}
-	if !schema.ValidToken(key) {
-		return nil, fmt.Errorf("the router's URL must name a key of %s, as in nats://KEY:SECRET@%s", schema.TokenRule, parsed.Host)
+	first, key, err := address.parse()
+	if err != nil {
+		return nil, err
 	}
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
@@ -55,11 +40,12 @@ func Dial(address Address, log *slog.Logger, options ...nats.Option) (*Conn, err
 	if address.CA != "" {
 		own = append(own, nats.RootCAs(address.CA))
 	}
-	nc, err := nats.Connect(address.URL, append(own, options...)...)
+	c := &Conn{Key: key}
+	c.Conn, err = nats.Connect(address.URL, append(append(own, options...), c.pending.watch)...)
 	if err != nil {
-		return nil, fmt.Errorf("connecting to the router at %s: %w", parsed.Host, err)
+		return nil, fmt.Errorf("connecting to the router at %s: %w", first.Host, err)
 	}
-	return &Conn{Conn: nc, Key: key}, nil
+	return c, nil
 }
 
 // Resilient returns the options with which every hookweir connection outlives
@@ -82,7 +68,10 @@ func (c *Conn) Call(ctx context.Context, verb string, request []byte) ([]byte, e
 		ctx, cancel = context.WithTimeout(ctx, callTimeout)
 		defer cancel()
 	}
-	reply, err := c.RequestWithContext(ctx, schema.APISubject(c.Key, verb), request)
+	reply, err := c.Ask(ctx, &nats.Msg{Subject: schema.APISubject(c.Key, verb), Data: request})
+	if errors.Is(err, nats.ErrPermissionViolation) {
+		return nil, api.Errorf(api.Forbidden, "the key %s may not ask for %s", c.Key, verb)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("no router answered %s: %w", verb, err)
 	}

@@ -1,0 +1,2 @@
+// Package agentsdk puts an agent behind a hookweir router.
+package agentsdk
