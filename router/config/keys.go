@@ -92,8 +92,17 @@ func orNothing[S any](list form[[]S]) form[[]S] {
 const meansAll = "leave the key out to mean all"
 
 var (
-	globs     = someOf(text, meansAll)
 	detectors = listOf(oneOf("detector", mask.Detectors...))
+
+	// As one glob, "Bash, Edit" or "Edit|Write" would guard nothing.
+	globs = someOf(form[string]{text.shape, func(v value) string {
+		if v.Style == 0 && strings.ContainsAny(v.Value, ",|") {
+			v.errorf("%.80q is one glob; put a list in brackets, with commas, or put the glob in quotes", v.Value)
+		} else if strings.Contains(v.Value, "|") {
+			v.warnf(`in a glob, "|" stands for itself; list the alternatives`)
+		}
+		return text.read(v)
+	}}, meansAll)
 
 	agentGlobs = someOf(checked("a glob", text.shape, func(glob string) (string, error) {
 		if !schema.ValidToken(strings.NewReplacer("*", "x", "?", "x").Replace(glob)) {

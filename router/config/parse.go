@@ -134,16 +134,17 @@ func (r *reader) document(saved []byte) *yaml.Node {
 	}
 }
 
-// findBareTags notes each "!" that stands alone, since the parser leaves no
-// trace of one in front of a value.
+var bareTag = regexp.MustCompile(`(&[\w-]+\s+)?!(\s|$)`)
+
+// findBareTags notes where a value would begin with a "!" that stands alone,
+// since the parser leaves no trace of one.
 func (r *reader) findBareTags() {
 	r.bare = map[position]bool{}
 	for i, line := range r.lines {
-		column := 0
-		for offset, c := range line {
-			if column++; c == '!' && strings.TrimSpace(line[offset+1:min(offset+2, len(line))]) == "" {
-				r.bare[position{i + 1, column}] = true
-			}
+		column, counted := 1, 0
+		for _, span := range bareTag.FindAllStringIndex(line, -1) {
+			column, counted = column+utf8.RuneCountInString(line[counted:span[0]]), span[0]
+			r.bare[position{i + 1, column}] = true
 		}
 	}
 }
@@ -174,7 +175,10 @@ func (r *reader) bounded(root *yaml.Node) *yaml.Node {
 	return root
 }
 
-var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+var (
+	syntaxError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`) // comes without a line
+)
 
 // Slips that YAML's own messages do not explain.
 var syntaxHints = []struct {
@@ -193,8 +197,11 @@ func (r *reader) failSyntax(err error) {
 	parts := syntaxError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	message := "not valid YAML: " + parts[2]
+	if anchor := unknownAnchor.FindStringSubmatch(message); anchor != nil {
+		line = 1 + slices.IndexFunc(r.lines, func(s string) bool { return strings.Contains(s, "*"+anchor[1]) })
+	}
 	// The parser may name the line before the one that it stumbled over.
-	for at := max(line, 1); line > 0 && at <= min(line+1, len(r.lines)); at++ {
+	for at := line; line > 0 && at <= min(line+1, len(r.lines)); at++ {
 		for _, slip := range syntaxHints {
 			if slip.line.MatchString(r.lines[at-1]) {
 				r.fail(at, message+"; "+slip.hint)
