@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -36,6 +37,11 @@ type Options struct {
 	// SpoolDir holds events until a router takes them. The default is "spool"
 	// in [bus.DataDir].
 	SpoolDir string
+	// Hooks run in this process, in order, ahead of the router's.
+	Hooks []Hook
+	// Traceparent returns the W3C traceparent of a context's span, for a
+	// [Scope] that has none.
+	Traceparent func(context.Context) string
 	// Logger is told of outages, and never of an event's content.
 	Logger *slog.Logger
 	// NATS holds further options for the connection, such as credentials.
@@ -65,6 +71,10 @@ func Connect(options Options) (*Agent, error) {
 	if options.Timeout < 0 {
 		return nil, fmt.Errorf("the timeout %s is negative", options.Timeout)
 	}
+	if err := checkHooks(options.Hooks); err != nil {
+		return nil, err
+	}
+	options.Hooks = slices.Clone(options.Hooks)
 	options.Timeout = cmp.Or(options.Timeout, schema.DefaultTimeout)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	address, identity, err := options.locate()
