@@ -114,7 +114,7 @@ func Catalog() []*Spec { return catalog() }
 
 // Spec returns the name's row in the catalog, or nil if it has none.
 func (n Name) Spec() *Spec {
-	if own, ok := strings.CutPrefix(string(n), "custom."); ok && validCustom(own) {
+	if own, ok := strings.CutPrefix(string(n), "custom."); ok && len(own) <= 128 && validWords(own) {
 		n = AnyCustom
 	}
 	for _, spec := range catalog() {
@@ -125,13 +125,13 @@ func (n Name) Spec() *Spec {
 	return nil
 }
 
-func validCustom(name string) bool {
+func validWords(name string) bool {
 	for part := range strings.SplitSeq(name, ".") {
 		if !ValidToken(part) {
 			return false
 		}
 	}
-	return len(name) <= 128
+	return true
 }
 
 // Covers reports whether n is the other name, or is [AnyCustom] and the other

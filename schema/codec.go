@@ -91,6 +91,22 @@ func ReadEvent(header map[string][]string, body []byte) (*Event, error) {
 	return ParseEvent(structured)
 }
 
+// PeekID finds the id in a message that will not be read in full, or cannot be,
+// so that a refusal can name it. It returns nothing if the id is not plain to see.
+func PeekID(header map[string][]string, body []byte) string {
+	id := JSON(body[:min(len(body), MaxAttributeSize)]).Get("id")
+	for key, values := range header {
+		if strings.EqualFold(key, "ce-id") && len(values) == 1 {
+			text, _ := decodeHeader(values[0])
+			id = Text(text)
+		}
+	}
+	if _, err := ParseJSON([]byte(id)); err != nil || id.Kind() != String || len(id) > MaxAttributeSize {
+		return ""
+	}
+	return id.Text()
+}
+
 // NewMessage returns a NATS message that carries a structured CloudEvent.
 func NewMessage(subject string, structured []byte) *nats.Msg {
 	return &nats.Msg{Subject: subject, Header: nats.Header{"Content-Type": {ContentType}}, Data: structured}

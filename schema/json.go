@@ -88,7 +88,7 @@ func quote(s string) string { return fmt.Sprintf("%.80q", s) }
 // ToJSON encodes a Go value the way all of hookweir does: map keys sorted and
 // no HTML escaping.
 func ToJSON(v any) (JSON, error) {
-	text, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	text, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
 	return JSON(text), err
 }
 

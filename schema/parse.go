@@ -23,7 +23,7 @@ func ParseEvent(structured []byte) (*Event, error) {
 		return nil, Faultf(CodeInvalidEvent, "%v", err)
 	}
 	var record Record
-	if err := record.read(text); err != nil {
+	if err := record.read(text, MaxAttributeSize); err != nil {
 		return nil, Faultf(CodeInvalidEvent, "%v", err)
 	}
 	return &record.Event, nil
@@ -31,7 +31,7 @@ func ParseEvent(structured []byte) (*Event, error) {
 
 // read fills in the event, and the attributes that make it a record. The
 // latter are read leniently: of an agent's event they are dropped anyway.
-func (r *Record) read(text JSON) error {
+func (r *Record) read(text JSON, maxAttribute int) error {
 	if text.Kind() != Object {
 		return errors.New("a CloudEvent must be a JSON object")
 	}
@@ -42,8 +42,8 @@ func (r *Record) read(text JSON) error {
 		case value.Kind() == Absent:
 		case name == "data" || name == "data_base64":
 			err = r.readData(name, value)
-		case len(value) > MaxAttributeSize:
-			err = fmt.Errorf("is longer than %d bytes", MaxAttributeSize)
+		case len(value) > maxAttribute:
+			err = fmt.Errorf("is longer than %d bytes", maxAttribute)
 		case value.Kind() == Object || value.Kind() == Array:
 			err = errors.New("must be a string, a number or a boolean")
 		case name == "specversion":

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -59,13 +60,28 @@ func NewNotice(payload Payload) *Event {
 // trusts the JSON to be well formed.
 func ParseRecord(line []byte) (*Record, error) {
 	r := new(Record)
-	if err := r.read(JSON(line)); err != nil {
+	if err := r.read(JSON(line), len(line)); err != nil { // masking may have lengthened an attribute
 		return nil, fmt.Errorf("not a record: %w", err)
 	}
 	if r.Decision == "" || r.Agent == "" {
 		return nil, errors.New("not a record: it has no decision or no agent")
 	}
 	return r, nil
+}
+
+// PeekRecord returns the two attributes that make up a record's feed subject,
+// without reading its data.
+func PeekRecord(line []byte) (agent string, event Name, ok bool) {
+	head, _, _ := bytes.Cut(line, []byte(`,"data":`)) // inside a string, the quotes would be escaped
+	for name, value := range JSON(head).Members() {
+		switch name {
+		case "type":
+			event, _ = nameOfType(value.Text())
+		case "agent":
+			return value.Text(), event, ValidToken(value.Text()) && validWords(string(event))
+		}
+	}
+	return "", "", false
 }
 
 // Ruling returns the record's outcome and steps.

@@ -37,7 +37,7 @@ type HookList struct {
 	Hooks    []HookStatus `json:"hooks"`
 }
 
-// HookStatus is one hook and how it has fared since the router started.
+// HookStatus is one hook and how it has fared under this revision.
 type HookStatus struct {
 	Name      string          `json:"name"`
 	Action    string          `json:"action"` // service, rule, redact, http or command

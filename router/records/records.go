@@ -1,0 +1,185 @@
+// Package records answers queries on the journal, a page at a time.
+package records
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/hookweir/hookweir/router/journal"
+	"github.com/hookweir/hookweir/schema"
+	"github.com/hookweir/hookweir/schema/api"
+)
+
+const (
+	pageBytes = 1 << 20
+	pageTime  = 500 * time.Millisecond
+	maxWait   = 25 * time.Second
+	// A record is stored a little after it was received, by another clock.
+	clockSlack, storeSlack = time.Minute, time.Hour
+)
+
+// Reader answers [api.ReadRecords].
+type Reader struct {
+	Journal *journal.Journal
+}
+
+// Read returns one page of the answer to a query.
+func (r *Reader) Read(ctx context.Context, _ api.Caller, q api.Query) (api.Page, error) {
+	m, err := compile(q.Filter)
+	if err != nil {
+		return api.Page{}, err
+	}
+	if q.WaitMs > 0 {
+		wait, cancel := context.WithTimeout(ctx, min(time.Duration(q.WaitMs)*time.Millisecond, maxWait))
+		_, _ = r.Journal.Wait(wait, q.From) // an empty page says that nothing came
+		cancel()
+	}
+	s := &scan{journal: r.Journal, matcher: m, limit: cmp.Or(max(q.Limit, 0), math.MaxInt), deadline: time.Now().Add(pageTime)}
+	from, to, err := s.bounds(ctx, q)
+	if err != nil {
+		return api.Page{}, err
+	}
+	if q.Backward {
+		err = s.backward(ctx, from, to)
+	} else {
+		err = s.forward(ctx, from, to)
+	}
+	return s.page, err
+}
+
+// scan fills one page.
+type scan struct {
+	journal  *journal.Journal
+	matcher  *matcher
+	limit    int
+	deadline time.Time
+	tip      journal.Position
+	page     api.Page
+	bytes    int
+}
+
+// bounds returns the first and the last number that can match.
+func (s *scan) bounds(ctx context.Context, q api.Query) (from, to uint64, err error) {
+	if s.tip, err = s.journal.Refresh(ctx); err != nil {
+		return 0, 0, err
+	}
+	s.page.Last = s.tip.Record - 1
+	first, err := s.journal.SeekTime(ctx, q.Since.Add(-clockSlack))
+	from, to = max(q.From, first.Record), min(cmp.Or(q.To, s.page.Last), s.page.Last)
+	if err == nil && !q.Until.IsZero() {
+		var end journal.Position
+		end, err = s.journal.SeekTime(ctx, q.Until.Add(storeSlack))
+		to = min(to, end.Record-1)
+	}
+	return from, to, err
+}
+
+func (s *scan) fits(record []byte) bool {
+	return len(s.page.Records) == 0 || len(s.page.Records) < s.limit && s.bytes+len(record) < min(pageBytes, s.journal.MaxRecord()*3/4)
+}
+
+func (s *scan) add(number uint64, record []byte) {
+	s.page.Records = append(s.page.Records, schema.JSON(schema.AppendNumbered(make([]byte, 0, len(record)+40), record, number)))
+	s.bytes += len(record)
+}
+
+// each calls found for the matches among the numbers from and to, until it or
+// the time says stop or there is a hole. It returns the next number to look at.
+func (s *scan) each(ctx context.Context, from, to uint64, timed bool, found func(number uint64, record []byte) bool) (uint64, *api.Hole, error) {
+	if from > to {
+		return from, nil, nil
+	}
+	at, err := s.journal.Seek(ctx, from)
+	if err != nil {
+		return from, nil, err
+	}
+	defer func() { s.journal.Remember(at) }()
+	for batch, err := range s.journal.Read(ctx, at, min(s.tip.Message, at.Message+to-at.Record+1+foreignSlack)) {
+		if err != nil {
+			return from, nil, err
+		}
+		at = batch.Position
+		if batch.Damaged && batch.End.Record > from {
+			return batch.End.Record, &api.Hole{From: max(from, batch.Record), To: batch.End.Record - 1}, nil
+		}
+		for number, record := range batch.Records() {
+			if number < from || number > to {
+				continue
+			}
+			matches, err := s.matcher.match(record)
+			if err != nil {
+				return from, nil, fmt.Errorf("record %d: %w", number, err)
+			}
+			if matches && !found(number, record) {
+				return number, nil, nil
+			}
+		}
+		at = batch.End
+		if at.Record > from && (at.Record > to || timed && time.Now().After(s.deadline)) {
+			break
+		}
+	}
+	return max(from, min(at.Record, to+1)), nil, nil
+}
+
+// foreignSlack allows for messages that hold no record, when a read is bounded by a count of records.
+const foreignSlack = 16
+
+func (s *scan) forward(ctx context.Context, from, to uint64) (err error) {
+	s.page.Next, s.page.Hole, err = s.each(ctx, from, to, true, func(number uint64, record []byte) bool {
+		fits := s.fits(record)
+		if fits {
+			s.add(number, record)
+		}
+		return fits
+	})
+	s.page.More = s.page.Next <= to
+	return err
+}
+
+// backward reads forward through one window after another, newest window first.
+func (s *scan) backward(ctx context.Context, from, to uint64) error {
+	type match struct {
+		number uint64
+		record []byte
+	}
+	for size := uint64(128); to >= from && s.page.Hole == nil && len(s.page.Records) < s.limit && time.Now().Before(s.deadline); size = min(2*size, 8192) {
+		low := max(from, to+1-min(size, to))
+		var matches []match
+		held := 0
+		for next := low; next <= to; {
+			var hole *api.Hole
+			var err error
+			next, hole, err = s.each(ctx, next, to, false, func(number uint64, record []byte) bool {
+				matches, held = append(matches, match{number, slices.Clone(record)}), held+len(record)
+				for ; held > pageBytes && len(matches) > 1; matches = matches[1:] { // the oldest wait for a later page
+					low, held, matches[0] = matches[0].number+1, held-len(matches[0].record), match{}
+				}
+				return true
+			})
+			if err != nil {
+				return err
+			}
+			if hole != nil { // the page ends at the newest hole
+				s.page.Hole, matches, held, low = hole, nil, 0, hole.From
+			}
+		}
+		if s.page.Hole != nil && low != s.page.Hole.From {
+			s.page.Hole = nil
+		}
+		for _, m := range slices.Backward(matches) {
+			if !s.fits(m.record) {
+				s.page.Next, s.page.More, s.page.Hole = m.number, true, nil
+				return nil
+			}
+			s.add(m.number, m.record)
+		}
+		to = low - 1
+	}
+	s.page.Next, s.page.More = to, to >= from
+	return nil
+}

@@ -1,0 +1,61 @@
+// Package verbs answers the requests that package api describes. NATS, HTTP
+// and the console all come through one [Mux], so a role means the same on each.
+package verbs
+
+import (
+	"context"
+
+	"github.com/hookweir/hookweir/schema"
+	"github.com/hookweir/hookweir/schema/api"
+)
+
+// Mux holds the handler of each verb. Register them all before it is used.
+type Mux struct {
+	routes map[string]route
+}
+
+type route struct {
+	roles  []api.Role
+	handle func(ctx context.Context, caller api.Caller, body []byte) (schema.JSON, error)
+}
+
+// Handle registers the handler of a verb. It is called only for the verb's roles.
+func Handle[Request, Reply any](m *Mux, verb api.Verb[Request, Reply], handle func(context.Context, api.Caller, Request) (Reply, error)) {
+	if m.routes == nil {
+		m.routes = map[string]route{}
+	}
+	m.routes[verb.Name] = route{verb.Roles, func(ctx context.Context, caller api.Caller, body []byte) (schema.JSON, error) {
+		var request Request
+		if err := schema.JSON(body).Decode(&request); err != nil {
+			return "", api.Errorf(api.Invalid, "reading the request for %s: %v", verb.Name, err)
+		}
+		reply, err := handle(ctx, caller, request)
+		if err != nil {
+			return "", err
+		}
+		return schema.ToJSON(reply)
+	}}
+}
+
+// As returns the mux as one caller sees it.
+func (m *Mux) As(caller api.Caller) api.Transport { return session{m, caller} }
+
+type session struct {
+	mux    *Mux
+	caller api.Caller
+}
+
+func (s session) Call(ctx context.Context, verb string, request []byte) ([]byte, error) {
+	route, known := s.mux.routes[verb]
+	if !known {
+		return nil, api.Errorf(api.NotFound, "this router does not know the verb %.80q", verb)
+	}
+	if !s.caller.Has(route.roles...) {
+		return nil, api.Errorf(api.Forbidden, "key %s has the role %s, and %s needs one of %v", s.caller.Key, s.caller.Role, verb, append([]api.Role{api.RoleAdmin}, route.roles...))
+	}
+	reply, err := route.handle(ctx, s.caller, request)
+	if err != nil {
+		return nil, api.ErrorOf(err)
+	}
+	return []byte(reply), nil
+}
