@@ -120,6 +120,9 @@ func (c *Call) refuse(o schema.Outcome) Reply {
 	return reply
 }
 
+// FaultPrefix begins the reason of a denial that is due to a fault.
+const FaultPrefix = "hookweir could not check this"
+
 // explain gives a denial the reason that harnesses insist on. For a fault, it
 // says who is speaking and how to mend it.
 func explain(o schema.Outcome) string {
@@ -133,7 +136,7 @@ func explain(o schema.Outcome) string {
 	case schema.CodeTooLarge:
 		remedy = "Do it in smaller pieces."
 	}
-	return fmt.Sprintf("hookweir could not check this (%s): %s. %s", o.Code, strings.TrimSuffix(reason, "."), remedy)
+	return fmt.Sprintf("%s (%s): %s. %s", FaultPrefix, o.Code, strings.TrimSuffix(reason, "."), remedy)
 }
 
 func (c *Call) shortfall(decision schema.Decision, reason string) *schema.Event {
