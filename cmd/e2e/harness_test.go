@@ -1,0 +1,150 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/hookweir/hookweir/schema"
+)
+
+// One config governs every harness.
+const policy = `
+hooks:
+  - name: house-rules
+    events: [session.start]
+    rule: {context: [The build is green.]}
+  - name: no-touching
+    events: [tool.before]
+    when: shell.runs(tool.command, "touch denied")
+    rule: {decision: deny, reason: That file is frozen.}
+  - name: redirect
+    events: [tool.before]
+    when: tool.command == "touch original"
+    rule: {patch: {command: touch rewritten}}
+  - name: four-eyes
+    events: [tool.before]
+    when: tool.command == "touch approved"
+    rule: {decision: ask, reason: Someone must look.}
+    approval: {approvers: ['*']}
+  - name: accounts
+    events: [prompt.submit, tool.after, tool.error]
+    redact: {patterns: ['ACC-\d{8}']}
+  - name: payroll
+    events: [tool.after]
+    when: tool.command == "cat payroll"
+    rule: {decision: deny, reason: Payroll is private.}
+`
+
+const account = "ACC-12345678"
+
+// trail lists the records of a harness as "event decision [command]".
+func (s *session) trail() (lines []string) {
+	for _, r := range s.replay("--agent", s.name) {
+		assert.NotContains(s.t, string(r.Data), account)
+		lines = append(lines, strings.TrimSpace(string(r.Name)+" "+string(r.Decision)+" "+r.Data.Get("arguments").Get("command").Text()))
+	}
+	return lines
+}
+
+// approveNext answers the next approval, as a person at another terminal would.
+func (s *session) approveNext() {
+	for s.t.Context().Err() == nil {
+		list, _ := s.command(hookweir(), "approvals", "list", "--json").Output()
+		if id := schema.JSON(list).Get("id").Text(); id != "" {
+			_ = s.command(hookweir(), "approvals", "approve", id).Run() // the test sees if it failed
+			return
+		}
+		time.Sleep(300 * time.Millisecond)
+	}
+}
+
+func TestOneConfigGovernsEveryHarness(t *testing.T) {
+	commands := []string{"touch denied", "touch original", "touch approved", "cat accounts", "cat payroll"}
+	eachAgent(t, commands, func(t *testing.T, s *session) {
+		s.write("project/accounts", "Ledger entry "+account+"\n")
+		s.write("project/payroll", "Salary figures\n")
+		s.serve(policy)
+		go s.approveNext()
+		s.prompt("Tidy up.")
+
+		assert.NoFileExists(t, filepath.Join(s.project, "denied"))
+		assert.NoFileExists(t, filepath.Join(s.project, "original"))
+		assert.FileExists(t, filepath.Join(s.project, "rewritten"))
+		assert.FileExists(t, filepath.Join(s.project, "approved"))
+		for _, text := range []string{"The build is green.", "That file is frozen.", "Ledger entry ", "Payroll is private."} {
+			assert.True(t, s.model.heard(text), "the model never heard %q", text)
+		}
+		for _, text := range []string{account, "Salary figures"} {
+			assert.False(t, s.model.heard(text), "the model heard %q", text)
+		}
+
+		trail := s.trail()
+		assert.Subset(t, trail, []string{"session.start allow", "prompt.submit allow", "run.end allow"})
+		assert.Equal(t, []string{
+			"tool.before deny touch denied",
+			"tool.before allow touch original", "tool.after allow touch rewritten",
+			"tool.before ask touch approved", "tool.after allow touch approved",
+			"tool.before allow cat accounts", "tool.after allow cat accounts",
+			"tool.before allow cat payroll", "tool.after deny cat payroll",
+		}, slices.DeleteFunc(trail, func(line string) bool { return !strings.HasPrefix(line, "tool.") }))
+		assert.Contains(t, s.run(hookweir(), "doctor"), "recorded as number")
+	})
+}
+
+func TestAFailedCommandLeaksNothing(t *testing.T) {
+	eachAgent(t, []string{"cat accounts missing"}, func(t *testing.T, s *session) {
+		s.write("project/accounts", account)
+		s.serve(policy)
+		s.prompt("Read them.")
+		assert.Contains(t, s.trail(), "tool.before allow cat accounts missing")
+		assert.False(t, s.model.heard(account))
+	})
+}
+
+func TestARedactedPromptNeverReachesTheModel(t *testing.T) {
+	eachAgent(t, nil, func(t *testing.T, s *session) {
+		s.serve(policy)
+		s.prompt("Close " + account)
+		assert.Contains(t, s.trail(), "prompt.submit allow")
+		assert.False(t, s.model.heard(account))
+	})
+}
+
+func TestContinuationsAreCapped(t *testing.T) {
+	eachAgent(t, nil, func(t *testing.T, s *session) {
+		s.serve("hooks: [{name: never-done, events: [run.end], maxContinuations: 2, rule: {decision: continue, reason: Run the tests.}}]")
+		s.prompt("Fix it.")
+		assert.True(t, s.model.heard("Run the tests."))
+		stops := slices.DeleteFunc(s.trail(), func(line string) bool { return !strings.HasPrefix(line, "run.end") })
+		assert.Equal(t, []string{"run.end continue", "run.end continue", "run.end deny"}, stops)
+	})
+}
+
+func TestAnAskIsNeverTakenForAYes(t *testing.T) {
+	eachAgent(t, []string{"touch asked"}, func(t *testing.T, s *session) {
+		s.serve("hooks: [{name: always-ask, events: [tool.before], rule: {decision: ask}, approval: {expires: 1s}}]")
+		s.prompt("Go on.") // with nobody to answer, here or there
+		assert.Contains(t, s.trail(), "tool.before ask touch asked")
+		assert.NoFileExists(t, filepath.Join(s.project, "asked"))
+		assert.Empty(t, s.run(hookweir(), "approvals", "list", "--json"))
+	})
+}
+
+func TestNothingRunsWhileTheRouterIsDown(t *testing.T) {
+	eachAgent(t, []string{"touch unguarded"}, func(t *testing.T, s *session) {
+		s.serve(policy)()
+		s.prompt("Go on.")
+		assert.NoFileExists(t, filepath.Join(s.project, "unguarded"))
+
+		s.serve(policy)
+		s.run(hookweir(), "doctor") // like any hook call, it delivers the spool
+		assert.Contains(t, s.trail(), "session.start deny")
+	})
+}
