@@ -38,6 +38,9 @@ func (s *scanner) assignment(stem, _ int) int {
 	if set.holds = credentialNamed(text[name.start:name.end]); set.holds == nothing {
 		return stem
 	}
+	if set.holds == possible && hasSuffixFold(text[:name.end], "cookie") {
+		return s.cookies(set.value)
+	}
 	if set.holds == authorization {
 		if after := afterScheme(text, set.value); after > set.value {
 			set.value, set.holds, set.detached = after, apiKey, true
@@ -74,6 +77,9 @@ func (s *scanner) settingOf(name span) (set setting, ok bool) {
 			return set, false
 		}
 	case strings.HasPrefix(rest, ":"):
+		if typed := skip(text, skip(text, after, blank), letter); strings.HasPrefix(text[typed:], " = ") { // name: type = …
+			after, set.spaced = typed+2, true
+		}
 	case strings.HasPrefix(rest, ">") && at(text, name.start-1) == '<':
 		set.value, set.quote = after, '<'
 		return set, true
@@ -113,76 +119,95 @@ func (s *scanner) wordEnd(i int, kinds class) int {
 // isLiteral tells an unquoted secret from an expression in code, a word in a
 // sentence and the name of a program.
 func (s *scanner) isLiteral(set setting, end int) bool {
-	value, next := s.text[set.value:end], at(s.text, end)
+	text := s.text
+	value, next := text[set.value:end], at(text, end)
 	bare := strings.TrimRight(strings.TrimLeft(value, "*!"), ".:!?")
+	tight := !set.detached && !set.spaced
+	isMember, isWord := strings.Contains(bare, "."), kindsIn(bare)&digit == 0
 	switch {
-	case next == '(' || next == '[' && !strings.HasPrefix(s.text[end:], markerStem) || next == '{':
+	case tight && kindsIn(text[set.name.start:set.name.end])&lower == 0: // an environment variable
+		return true
+	case next == '(' || next == '{' || next == '[' && !strings.HasPrefix(text[end:], markerStem):
 		return false
-	case len(value) >= 16 && looksRandom(value):
+	case set.spaced && (isConstant(value) || strings.Contains(value, "::")):
+		return false
+	case !tight && is(value[0], lower) && is(value[len(value)-1], lower) && kindsIn(value)&upper != 0 && credentialNamed(value) != nothing:
+		return false // another variable, such as testRSA2048PrivateKey
+	case len(value) >= 10 && looksRandom(value) && (!isMember || len(value) >= 32):
 		return true
 	case !only(bare, base64URL|dot):
-		return !set.detached || kindsIn(bare)&(digit|symbol) != 0
-	}
-	inList := next == ',' || next == ')'
-	isMember, isWord := strings.Contains(bare, "."), kindsIn(bare)&digit == 0
-	if !set.detached && !set.spaced {
-		return kindsIn(s.text[set.name.start:set.name.end])&lower == 0 || !isWord || !isMember && !inList
-	}
-	if isMember || set.spaced && next == ';' {
+		return tight || kindsIn(bare)&(digit|symbol) != 0
+	case tight:
+		return !isWord || !isMember && next != ',' && next != ')'
+	case isMember || set.spaced && next == ';':
 		return false
-	}
-	if !isWord {
+	case !isWord:
 		return true
 	}
 	// A plain word counts only as the whole of a line's setting, as in YAML.
-	after := skip(s.text, end, blank)
-	endsLine := after == len(s.text) || is(s.text[after], newline) || s.text[after] == '\\' || s.text[after] == '#'
-	if set.flag {
-		return set.holds == password && (endsLine || s.text[after] == '-')
+	after := at(text, skip(text, end, blank))
+	endsLine := after == 0 || is(after, newline) || after == '\\' || after == '#' || is(next, quote)
+	switch {
+	case set.flag:
+		return set.holds == password && (endsLine || after == '-')
+	case set.spaced: // an INI file's lines are not indented, and most code is
+		return endsLine && set.holds == password && only(value, lower) && (set.name.start == 0 || is(text[set.name.start-1], newline))
 	}
-	before := at(s.text, skipBack(s.text, set.name.start, blank|joiner, longestName)-1)
-	return endsLine && bare == value && !is(before, alnum|dot|slash) && (!set.spaced || set.holds == password && only(value, lower))
+	before := at(text, skipBack(text, set.name.start, blank|joiner, longestName)-1)
+	return endsLine && bare == value && !is(before, alnum|dot|slash)
 }
 
-// quotedValue masks a value in quotes. Whether a shell would take the quote to
-// open a string or to close one is unknown, so operators stay, and so does all
-// that could be a command.
+func isConstant(value string) bool {
+	value = strings.TrimPrefix(value, "-")
+	return len(value) <= 18 && strings.HasPrefix(value, "0x") || len(value) <= 5 && only(value, digit)
+}
+
+// quotedValue masks a value in quotes.
 func (s *scanner) quotedValue(set setting) int {
 	text, end := s.text, set.value
 	for end < len(text) && text[end] != set.quote && text[end] != '\\' && !is(text[end], newline) {
 		end++
 	}
-	value, first := text[set.value:end], s.wordEnd(set.value, wordByte)
-	if first >= end {
-		if set.holds.fits(value) {
-			s.add(set.value, end)
-		}
-		return end
-	}
-	if from, ok := set.holds.inMember(value); ok && set.quote == '"' && s.data() {
-		s.add(set.value+from, end)
-		return end
-	}
-	if kindsIn(value)&blank != 0 || !set.holds.fits(value) {
-		if word := text[set.value:first]; kindsIn(word)&digit != 0 && set.holds.fits(word) {
-			s.add(set.value, first)
-		}
-		return end
-	}
-	if first > set.value && !isPlaceholder(text[set.value:first]) {
+	value, first := text[set.value:end], min(end, s.wordEnd(set.value, wordByte|bracket))
+	word := text[set.value:first]
+	if _, ok := set.holds.inMember(value); ok && first < end && set.quote == '"' && s.data() {
+		s.add(set.value, end)
+	} else if kindsIn(value)&blank == 0 && set.holds.fits(value) {
+		s.addPieces(set.value, end)
+	} else if kindsIn(word)&digit != 0 && set.holds.fits(word) {
 		s.add(set.value, first)
 	}
-	for i := first; i < end; i++ {
-		if c := text[i]; c == '`' || c == '{' || c == '$' || c == '[' && strings.HasPrefix(text[i:], markerStem) {
-			break
+	return first
+}
+
+// addPieces masks a secret that may hold shell operators. Whether a shell would
+// take it as quoted is unknown, so the operators stay, and so does what follows
+// one and could name a program or a file.
+func (s *scanner) addPieces(start, end int) {
+	for i := start; i < end; i++ {
+		piece := s.text[i:min(end, s.wordEnd(i, wordByte|bracket))]
+		if i == start || len(piece) > 2 && !only(piece, lower|digit|joiner|dot) && kindsIn(piece)&slash == 0 {
+			s.add(i, i+len(piece))
 		}
-		piece := text[i+1 : max(i+1, min(end, s.wordEnd(i+1, wordByte)))]
-		if !only(piece, lower|digit|joiner|dot) && kindsIn(piece)&slash == 0 {
-			s.add(i+1, i+1+len(piece))
+		if i += len(piece); !is(at(s.text, i), operator) {
+			return
 		}
-		i += len(piece)
 	}
-	return end
+}
+
+// cookies masks the values in a Cookie header that look random.
+func (s *scanner) cookies(i int) int {
+	for {
+		end := s.wordEnd(i, wordByte)
+		name, value, paired := strings.Cut(s.text[i:end], "=")
+		if paired && possible.fits(value) {
+			s.add(i+len(name)+1, end)
+		}
+		if !paired || at(s.text, end) != ';' {
+			return end
+		}
+		i = skip(s.text, end+1, blank)
+	}
 }
 
 type answer uint8

@@ -15,6 +15,7 @@ const (
 	padding  // + =
 	symbol   // other punctuation that a password may hold, and all beyond ASCII
 	operator // what lets a shell start another command or redirect one
+	bracket  // , [ ]
 	blank
 	newline
 	quote
@@ -36,7 +37,7 @@ var classes = func() (table [256]class) {
 	}{
 		{lower, "abcdefghijklmnopqrstuvwxyz"}, {upper, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"}, {digit, "0123456789"},
 		{joiner, "_-"}, {dot, "."}, {slash, "/"}, {padding, "+="}, {symbol, "!#$%*:?@^~"},
-		{operator, ";&|<>()"}, {blank, " \t"}, {newline, "\r\n"}, {quote, `"'`},
+		{operator, ";&|<>()"}, {bracket, ",[]"}, {blank, " \t"}, {newline, "\r\n"}, {quote, `"'`},
 	} {
 		for _, c := range []byte(kind.bytes) {
 			table[c] = kind.class

@@ -37,7 +37,7 @@ func (m *Masker) JSON(value schema.JSON) schema.JSON {
 		case m.numbers && (c == '-' || is(c, digit)):
 			i = w.number(i)
 		case c == '}':
-			w.holds, w.named = nothing, nothing
+			w.holds, w.named, w.naming = nothing, nothing, false
 			fallthrough
 		default:
 			i++
@@ -60,6 +60,7 @@ type walk struct {
 	holds  credential // what the latest key says of its value, or of its list's items
 	naming bool       // the latest key is the first of a {"name": …, "value": …} pair
 	named  credential // what that name says of the value
+	flag   credential // what the latest string, such as "--password", says of the next
 
 	renamed map[string]string // masked keys, by their original
 	taken   map[string]bool
@@ -71,14 +72,11 @@ func (w *walk) string(start int) int {
 	end := endOfString(w.json, start)
 	text := w.content(start, end)
 	isKey := at(w.json, skip(w.json, end, blank|newline)) == ':'
-	if w.masker.secrets {
-		if isKey {
-			w.noteKey(text)
-		} else if w.naming {
-			w.named = credentialNamed(text)
-		} else if from, ok := w.holds.inMember(text); ok {
-			head, _ := w.masker.mask(w.scanner, text[:from])
-			w.put(start, end, head+Marker)
+	if w.masker.secrets && isKey {
+		w.noteKey(text)
+	} else if w.masker.secrets {
+		if from, ok := w.noteValue(text); ok {
+			w.put(start, end, text[:from]+Marker)
 			return end
 		}
 	}
@@ -97,6 +95,24 @@ func (w *walk) noteKey(key string) {
 		w.holds = w.named
 	}
 	w.naming, w.named = strings.EqualFold(key, "name") || strings.EqualFold(key, "key"), nothing
+	w.flag = nothing
+}
+
+// noteValue reports whether what came before a string makes it a secret, and
+// from which byte on.
+func (w *walk) noteValue(text string) (from int, ok bool) {
+	flag := w.flag
+	w.flag = nothing
+	switch {
+	case w.naming:
+		w.named = credentialNamed(text)
+		return 0, false
+	case strings.HasPrefix(text, "--") && only(text, base64URL):
+		w.flag = credentialNamed(text[2:])
+	case flag != nothing:
+		return 0, only(text, wordByte) && flag.fits(text) && text[0] != '-'
+	}
+	return w.holds.inMember(text)
 }
 
 func (w *walk) number(start int) int {

@@ -119,7 +119,8 @@ func (m *Masker) find(s *scanner) {
 		s.findIBANs()
 	}
 	if m.emails {
-		s.findEmails()
+		s.findEmails("@")
+		s.findEmails("%40")
 	}
 	for _, pattern := range m.patterns {
 		for _, match := range pattern.FindAllStringIndex(s.text, -1) {

@@ -109,7 +109,10 @@ func (c credential) inMember(value string) (from int, ok bool) {
 		return 0, false
 	}
 	if kindsIn(value)&(blank|newline) != 0 {
-		isPhrase := c == password && kindsIn(value)&(operator|newline|slash) == 0 && !strings.Contains(value, " -")
+		if c == possible { // cookies
+			return from, strings.Count(value, " ") == strings.Count(value, "; ") && strings.Contains(value, "=") && c.fits(value)
+		}
+		isPhrase := (c == password || c == apiKey) && kindsIn(value)&(operator|newline|slash) == 0 && !strings.Contains(value, " -")
 		return from, isPhrase && !isPlaceholder(value)
 	}
 	return from, c.fits(value)

@@ -145,14 +145,15 @@ func mod97(remainder int, c byte) int {
 	return (remainder*100 + int(c|0x20-'a') + 10) % 97
 }
 
-func (s *scanner) findEmails() {
+// findEmails finds the addresses in which the @ is written as sign.
+func (s *scanner) findEmails(sign string) {
 	for i := 0; ; i++ {
-		next := strings.IndexByte(s.text[i:], '@')
+		next := strings.Index(s.text[i:], sign)
 		if next < 0 {
 			return
 		}
 		i += next
-		if start, end := s.mailbox(i), s.domainEnd(i+1); start < i && end > 0 {
+		if start, end := s.mailbox(i), s.domainEnd(i+len(sign)); start < i && end > 0 {
 			s.add(start, end)
 		}
 	}

@@ -24,7 +24,7 @@ type family uint8
 const (
 	tokens family = iota
 	assignments
-	urls
+	logins
 	keyBlocks
 	families
 
@@ -61,9 +61,10 @@ var index = sync.OnceValue(func() *anchorIndex {
 	add(anchor{text: "eyJ", family: tokens, read: (*scanner).jwt})
 	add(anchor{text: "bearer ", anyCase: true, family: tokens, read: (*scanner).bearer})
 	add(anchor{text: "Basic ", family: tokens, read: (*scanner).basic})
-	add(anchor{text: "://", family: urls, read: (*scanner).userInfo})
-	add(anchor{text: "-u ", family: urls, read: (*scanner).curlUser})
-	add(anchor{text: "--user ", family: urls, read: (*scanner).curlUser})
+	add(anchor{text: "://", family: logins, read: (*scanner).userInfo})
+	add(anchor{text: "-u ", family: logins, read: (*scanner).userFlag})
+	add(anchor{text: "--user ", family: logins, read: (*scanner).userFlag})
+	add(anchor{text: " -p", family: logins, read: (*scanner).passwordFlag})
 	add(anchor{text: "PRIVATE KEY", family: keyBlocks, read: (*scanner).keyBlock})
 	return x
 })

@@ -105,45 +105,6 @@ func (s *scanner) basic(_, start int) int {
 	return end
 }
 
-// userInfo reads the password in scheme://user:password@host, or a token that
-// stands in the place of both.
-func (s *scanner) userInfo(_, start int) int {
-	end := s.wordEnd(start, wordByte&^slash)
-	authority := s.text[start:end]
-	host := strings.IndexByte(authority, '@')
-	if host < 0 {
-		return end
-	}
-	// A password may hold a bare @, but one in the query must not hide the host.
-	more := authority[host:]
-	if query := strings.IndexAny(more, "?#"); query >= 0 {
-		more = more[:query]
-	}
-	host += strings.LastIndexByte(more, '@')
-	user, secret, paired := strings.Cut(authority[:host], ":")
-	switch {
-	case strings.ContainsAny(user, "?#"):
-	case paired && !isPlaceholder(secret):
-		s.add(start+len(user)+1, start+host)
-	case !paired && len(user) >= 16 && only(user, base64URL) && looksRandom(user):
-		s.add(start, start+host)
-	}
-	return end
-}
-
-// curlUser reads the password in curl -u user:password.
-func (s *scanner) curlUser(flag, start int) int {
-	if !strings.Contains(s.text[max(0, flag-200):flag], "curl ") {
-		return start
-	}
-	start = skip(s.text, start, quote)
-	end := s.wordEnd(start, wordByte&^slash)
-	if user, secret, _ := strings.Cut(s.text[start:end], ":"); !isPlaceholder(secret) && !only(user, digit) {
-		s.add(start+len(user)+1, end)
-	}
-	return end
-}
-
 // keyBlock reads the body of a PEM, OpenSSH or PGP private key, even one that
 // is cut short or has line numbers or quotes around its lines. Only runs of
 // base64 are masked: anything else between the markers stays.
@@ -167,7 +128,7 @@ func (s *scanner) keyBlock(start, i int) int {
 		line := span{i, skip(text, i, base64Std)}
 		i = line.end
 		run := text[line.start:line.end]
-		full := len(run) >= fullLine && kindsIn(run)&upper != 0 && strings.Count(run, "/") < len(run)/4
+		full := len(run) >= fullLine && kindsIn(run)&upper != 0 && strings.Count(run, "/") < len(run)/4 && !isPath(run)
 		last := body.start < body.end && len(run) >= 4 && !isPath(run) && (kindsIn(run)&upper != 0 || run[len(run)-1] == '=')
 		if !full && !last {
 			continue

@@ -47,6 +47,8 @@ func Hook(url, secret string) (schema.Handler, error) {
 const (
 	// deliveryTimeout holds when the caller sets no earlier deadline.
 	deliveryTimeout = 30 * time.Second
+	// throttled is the least wait after a 429 that names none.
+	throttled = 5 * time.Second
 	// drained is how much of an observer's reply is read to keep its connection.
 	drained = 64 << 10
 )
@@ -72,6 +74,8 @@ func Observer(url, secret string) (schema.Observer, error) {
 		}
 		if wait := retryAfter(reply.header); wait > 0 {
 			return subscribers.RetryAfter(err, wait)
+		} else if reply.status == http.StatusTooManyRequests {
+			return subscribers.RetryAfter(err, throttled)
 		}
 		return err
 	}, nil
