@@ -21,7 +21,7 @@ var hookForm = section[Hook]{
 	keyOf("events", "The events that it judges.", someOf(eventName(false), "name at least one event"), func(h *Hook, v []schema.Name) { h.Events = distinct(v) }).as(required),
 	keyOf("agents", "Globs of agent names. Default: all.", agentGlobs, func(h *Hook, v []string) { h.Agents = v }),
 	keyOf("tools", "Globs of tool names. Default: all.", globs, func(h *Hook, v []string) { h.Tools = v }),
-	keyOf("scope", "The top-level agent, its sub-agents or both. Default: all.", oneOf("scope", ScopeAll, ScopeTop, ScopeSub), func(h *Hook, v Scope) { h.Scope = v }),
+	keyOf("scope", "The top-level agent, its sub-agents or both. Default: all, or sub with subAgents.", oneOf("scope", ScopeAll, ScopeTop, ScopeSub), func(h *Hook, v Scope) { h.Scope = v }),
 	keyOf("subAgents", "Globs of sub-agent names. Default: all.", globs, func(h *Hook, v []string) { h.SubAgents = v }),
 	when[Hook](),
 	keyOf("inputs", "The agent inputs that it needs.", inputsForm, func(h *Hook, v map[string]api.Need) { h.Inputs = v }),
@@ -43,6 +43,9 @@ var hookForm = section[Hook]{
 	Approval: Approval{Expires: DefaultApprovalExpiry},
 }, func(h *Hook, v value, has given) {
 	h.Line = v.line
+	if has.any("subAgents") && !has.any("scope") {
+		h.Scope = ScopeSub
+	}
 	h.When = has.condition(condition.Options{Events: h.Events, Approves: h.Rule != nil && h.Rule.Decision == schema.Approve})
 	checkAction(h, has)
 	checkReach(h, has)
@@ -104,14 +107,14 @@ func checkAction(h *Hook, has given) {
 	}
 }
 
-// checkReach looks for filters that leave nothing to match.
+// checkReach looks for filters that cannot mean what they say.
 func checkReach(h *Hook, has given) {
 	if h.Scope == ScopeTop && has.any("subAgents") {
 		has["subAgents"].errorf("contradicts scope: top")
 	}
 	for _, name := range h.Events {
 		if _, ok := name.Spec().Field("toolName"); !ok && has.any("tools") {
-			has["tools"].warnf("%s names no tool, so the hook never matches it", name)
+			has["tools"].warnf("%s names no tool, so the filter does not apply to it", name)
 		}
 	}
 }

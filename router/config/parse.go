@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -38,17 +37,8 @@ func Parse(text []byte, file string) (*Config, error) {
 	return cfg, nil
 }
 
-// ReadFile returns a config file's text as UTF-8, however it was saved.
-func ReadFile(file string) (string, error) {
-	f, err := os.Open(file)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	saved, err := io.ReadAll(io.LimitReader(f, MaxSize+1))
-	if err != nil {
-		return "", err
-	}
+// Text returns a config file's content as UTF-8, however it was saved.
+func Text(saved []byte, file string) (string, error) {
 	r := &reader{file: file}
 	if text, ok := r.decode(saved); ok {
 		return text, nil

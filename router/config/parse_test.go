@@ -67,6 +67,7 @@ func TestReadsEveryKey(t *testing.T) {
 	assert.Equal(t, &config.Command{Run: []string{filepath.Join(dir, "guard.sh"), "./as-is"}, Dir: dir, Dialect: "claude"}, cfg.Hooks[4].Command)
 	assert.Equal(t, &schema.Verdict{Context: []string{"Try once more."}, Recovery: &schema.Recovery{Action: schema.Retry, Retries: 2}}, cfg.Hooks[5].Rule)
 	assert.Equal(t, schema.Globs{"research-*"}, cfg.Hooks[5].SubAgents)
+	assert.Equal(t, config.ScopeSub, cfg.Hooks[5].Scope)
 	assert.Equal(t, 0, cfg.Hooks[6].MaxContinuations)
 
 	require.Len(t, cfg.Observers, 2)
@@ -275,9 +276,7 @@ func TestReadsAFileHoweverItWasSaved(t *testing.T) {
 	for _, saved := range []string{"\ufeff" + clean, windows, utf16} {
 		assert.Equal(t, parse(t, clean), parse(t, saved))
 
-		file := filepath.Join(t.TempDir(), "hookweir.yaml")
-		require.NoError(t, os.WriteFile(file, []byte(saved), 0o600))
-		text, err := config.ReadFile(file)
+		text, err := config.Text([]byte(saved), "")
 		require.NoError(t, err)
 		assert.Equal(t, parse(t, clean), parse(t, text))
 	}

@@ -44,7 +44,13 @@ type RevisionQuery struct {
 // RevisionList is a page of revisions. There are more unless the last is number 1.
 type RevisionList struct {
 	Revisions []Revision `json:"revisions"`
-	Following string     `json:"following,omitempty"` // the file that a running router follows
+	Following Following  `json:"following,omitzero"`
+}
+
+// Following is the file that a running router follows, if one does.
+type Following struct {
+	File    string `json:"file"`
+	Refused string `json:"refused,omitempty"` // why the file as it stands is not published
 }
 
 // Draft is a config that is not yet published.
@@ -55,9 +61,9 @@ type Draft struct {
 
 // Findings are what a router makes of a draft, each with its line.
 type Findings struct {
-	Errors    []string `json:"errors"`
-	Warnings  []string `json:"warnings"`
-	Following string   `json:"following,omitempty"` // publishing would have to take over from this file
+	Errors    []string  `json:"errors"`
+	Warnings  []string  `json:"warnings"`
+	Following Following `json:"following,omitzero"` // publishing would have to take over from it
 }
 
 // Change holds the terms on which the config in force is replaced.
