@@ -168,6 +168,9 @@ func (s *scanner) quotedValue(set setting) int {
 	for end < len(text) && text[end] != set.quote && text[end] != '\\' && !is(text[end], newline) {
 		end++
 	}
+	if set.quote == '<' && !strings.HasPrefix(text[end:], "</") { // not XML, but perhaps two redirections
+		return set.value
+	}
 	value, first := text[set.value:end], min(end, s.wordEnd(set.value, wordByte|bracket))
 	word := text[set.value:first]
 	if _, ok := set.holds.inMember(value); ok && first < end && set.quote == '"' && s.data() {

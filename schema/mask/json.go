@@ -140,8 +140,28 @@ func (w *walk) content(start, end int) string {
 		return strings.TrimSuffix(quoted[1:], `"`)
 	}
 	s := w.scanner
-	s.unquoted, _ = jsontext.AppendUnquote(s.unquoted[:0], quoted) // as in put
+	s.unquoted = appendUnquoted(s.unquoted[:0], quoted)
 	return unsafe.String(unsafe.SliceData(s.unquoted), len(s.unquoted))
+}
+
+var shortEscapes = [256]byte{'n': '\n', 't': '\t', 'r': '\r', '"': '"', '\\': '\\'}
+
+// appendUnquoted decodes the usual escapes itself: the library checks each byte
+// again, which costs more than all the search for secrets.
+func appendUnquoted(empty []byte, quoted string) []byte {
+	out, rest := empty, strings.TrimSuffix(quoted[1:], `"`)
+	for {
+		i := strings.IndexByte(rest, '\\')
+		if i < 0 {
+			return append(out, rest...)
+		}
+		c := shortEscapes[at(rest, i+1)]
+		if c == 0 {
+			out, _ = jsontext.AppendUnquote(out[:0], quoted) // as in put
+			return out
+		}
+		out, rest = append(append(out, rest[:i]...), c), rest[i+2:]
+	}
 }
 
 // distinct numbers the marker in a masked key if another key reads the same.

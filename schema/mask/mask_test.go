@@ -127,7 +127,7 @@ func TestOrdinaryTextStays(t *testing.T) {
 }
 
 var disguises = []string{
-	"TOKEN=$(rm -rf /)", "TOKEN=`rm -rf /`", `TOKEN="$(rm -rf /)"`, "TOKEN= terraform destroy", "TOKEN= /tmp/run1",
+	"TOKEN=$(rm -rf /)", "TOKEN=`rm -rf /`", `TOKEN="$(rm -rf /)"`, "TOKEN= terraform destroy", "TOKEN= /tmp/run1", "cat <secret>copy.txt",
 	"TOKEN=«abc123»$(reboot)", "TOKEN=«abc123»;reboot", "TOKEN=«abc123»|sh", "TOKEN=«abc123»&&reboot", "TOKEN=«abc123»>/etc/passwd",
 	"TOKEN=«abc123»\nrm -rf /", "TOKEN=«abc123» rm -rf /", `PASSWORD="rm -rf /"; $PASSWORD`, "PASSWORD=rm${IFS}-rf${IFS}/",
 	`echo "password="; rm -rf /; echo ""`, `echo "password="«abc1»;reboot;/tmp/Run""`, `env "PASSWORD="a terraform destroy ""`,

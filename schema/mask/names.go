@@ -36,6 +36,8 @@ func credentialNamed(name string) credential {
 	case "rd", "wd", "se":
 		if ends("password") || ends("passwd") || ends("passphrase") || ends("pwd") && name != "PWD" && name != "OLDPWD" {
 			return password
+		} else if ends("secret_key_base") {
+			return apiKey
 		}
 	case "ss":
 		if ends("_pass") || name == "SSHPASS" || ends("requirepass") || ends("storepass") {
@@ -66,11 +68,9 @@ func credentialNamed(name string) credential {
 		if ends("authorization") {
 			return authorization
 		}
-	}
-	switch at(name, len(name)-1) | 0x20 {
-	case 's', 'l', 'h', 'e', 'g', 'a':
+	case "th", "ie", "al", "ls", "ys", "ta", "re", "ig":
 		if ends("auth") || ends("cookie") || ends("credential") || ends("credentials") || ends("keys") && follows("keys", "api") ||
-			ends("secret_key_base") || ends("key-data") || ends("amz-signature") || name == "sig" {
+			ends("key-data") || ends("amz-signature") || name == "sig" {
 			return possible
 		}
 	}

@@ -9,7 +9,7 @@ import (
 // least three bytes, by which one pass over a text finds them all.
 type anchor struct {
 	text    string
-	anyCase bool
+	anyCase bool // after the first three bytes
 	family  family
 	// read adds the secret at the anchor, if there is one, and returns how far
 	// it has looked.
@@ -36,19 +36,22 @@ type anchorIndex struct {
 	anchors []anchor
 }
 
-// hash takes three bytes in any case to a place in [anchorIndex.first].
-func hash(three uint32) uint32 { return (three | 0x202020) << 8 * 0x9E3779B1 >> 18 }
-
-func hashOf(text string) uint32 {
-	return hash(uint32(text[0])<<16 | uint32(text[1])<<8 | uint32(text[2]))
+// hash takes the first three of four bytes to a place in [anchorIndex.first].
+func hash(four string) uint32 {
+	return (uint32(four[0]) | uint32(four[1])<<8 | uint32(four[2])<<16 | uint32(four[3])<<24) * 0x3779B100 >> 18
 }
 
 var index = sync.OnceValue(func() *anchorIndex {
-	x := &anchorIndex{anchors: make([]anchor, 1, 128)}
+	x := &anchorIndex{anchors: make([]anchor, 1, 160)}
 	add := func(a anchor) {
-		slot := &x.first[hashOf(a.text)]
+		slot := &x.first[hash(a.text+" ")]
 		a.next, *slot = *slot, uint8(len(x.anchors))
 		x.anchors = append(x.anchors, a)
+	}
+	addWord := func(word string, family family, read func(*scanner, int, int) int) {
+		for _, start := range []string{word[:3], strings.ToUpper(word[:1]) + word[1:3], strings.ToUpper(word[:3])} {
+			add(anchor{text: start + word[3:], anyCase: true, family: family, read: read})
+		}
 	}
 	for i := range tokenFormats {
 		for prefix := range strings.FieldsSeq(tokenFormats[i].prefixes) {
@@ -56,10 +59,10 @@ var index = sync.OnceValue(func() *anchorIndex {
 		}
 	}
 	for _, stem := range nameStems {
-		add(anchor{text: stem, anyCase: true, family: assignments, read: (*scanner).assignment})
+		addWord(stem, assignments, (*scanner).assignment)
 	}
 	add(anchor{text: "eyJ", family: tokens, read: (*scanner).jwt})
-	add(anchor{text: "bearer ", anyCase: true, family: tokens, read: (*scanner).bearer})
+	addWord("bearer ", tokens, (*scanner).bearer)
 	add(anchor{text: "Basic ", family: tokens, read: (*scanner).basic})
 	add(anchor{text: "://", family: logins, read: (*scanner).userInfo})
 	add(anchor{text: "-u ", family: logins, read: (*scanner).userFlag})
@@ -80,9 +83,9 @@ func (s *scanner) findSecrets() {
 	var readTo [families]int
 	for start := x.candidate(text, 0); start >= 0; start = x.candidate(text, start+1) {
 		rest := text[start:]
-		for n := x.first[hashOf(rest)]; n != 0; n = x.anchors[n].next {
+		for n := x.first[hash(rest)]; n != 0; n = x.anchors[n].next {
 			a := &x.anchors[n]
-			if start < readTo[a.family] || !strings.HasPrefix(rest, a.text) && (!a.anyCase || !hasPrefixFold(rest, a.text)) {
+			if start < readTo[a.family] || rest[0] != a.text[0] || !strings.HasPrefix(rest, a.text) && (!a.anyCase || !hasPrefixFold(rest, a.text)) {
 				continue
 			}
 			if end := a.read(s, start, start+len(a.text)); end-start > longStretch {
@@ -96,18 +99,16 @@ func (s *scanner) findSecrets() {
 // Nearly all the time of masking is spent in this loop.
 func (x *anchorIndex) candidate(text string, i int) int {
 	first := &x.first
-	rest := text[i:]
-	for ; len(rest) >= 8; rest = rest[6:] {
-		eight := uint64(rest[0])<<56 | uint64(rest[1])<<48 | uint64(rest[2])<<40 | uint64(rest[3])<<32 |
-			uint64(rest[4])<<24 | uint64(rest[5])<<16 | uint64(rest[6])<<8 | uint64(rest[7])
-		if first[hash(uint32(eight>>40))]|first[hash(uint32(eight>>32))]|first[hash(uint32(eight>>24))]|
-			first[hash(uint32(eight>>16))]|first[hash(uint32(eight>>8))]|first[hash(uint32(eight))] != 0 {
+	for ; i+11 <= len(text); i += 8 {
+		w := text[i : i+11]
+		if first[hash(w)]|first[hash(w[1:])]|first[hash(w[2:])]|first[hash(w[3:])]|
+			first[hash(w[4:])]|first[hash(w[5:])]|first[hash(w[6:])]|first[hash(w[7:])] != 0 {
 			break
 		}
 	}
-	for ; len(rest) >= 3; rest = rest[1:] {
-		if first[hashOf(rest)] != 0 {
-			return len(text) - len(rest)
+	for ; i+4 <= len(text); i++ {
+		if first[hash(text[i:i+4])] != 0 {
+			return i
 		}
 	}
 	return -1

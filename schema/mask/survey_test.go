@@ -109,9 +109,9 @@ func TestMisses(t *testing.T) {
 			of("glpat"+"-", mixed+"_-", 20), of("hf"+"_", small+capital, 34), of("npm"+"_", mixed, 36), of("ey"+"JhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.", mixed+"_-", 43),
 		}, anywhere, 0},
 		{"private keys", []func() string{privateKey}, []string{beginKey + "\n%s\n" + endKey, "key: |\n" + beginKey + "\n%s"}, 0.01},
-		{"random keys after a name", []func() string{of("", digits+"abcdef", 32), of("", mixed, 24), of("", mixed+"+/", 40)}, named, 0.005},
-		{"passwords of letters and digits", []func() string{of("", mixed, 12), of("Summer", digits, 4)}, inURL, 0.03},
-		{"passwords with punctuation, in quotes", []func() string{of("", mixed+"!@#$%^&*()", 16)}, quoted, 0.1},
+		{"random keys after a name", []func() string{of("", digits+"abcdef", 32), of("", mixed, 24), of("", mixed+"+/", 40)}, named, 0.001},
+		{"passwords of letters and digits", []func() string{of("", mixed, 12), of("Summer", digits, 4)}, inURL, 0.01},
+		{"passwords with punctuation, in quotes", []func() string{of("", mixed+"!@#$%^&*()", 16)}, quoted, 0.02},
 		{"random keys with no name or prefix", []func() string{of("", mixed, 32)}, anywhere, 1},
 	}
 	for _, group := range groups {

@@ -50,9 +50,9 @@ var tokenFormats = []tokenFormat{
 	{"ATATT3", base64URL | padding, 60, 0},                                // Atlassian
 	{"AGE-SECRET-KEY-1", upper | digit, 58, 0},                            // age
 	{"SUA SAA SOA", upper | digit, 55, vague | exact},                     // NATS seeds
-	{"hooks.slack.com/services/", alnum | slash, 24, inPublic},            // chat webhooks
-	{"discord.com/api/webhooks/", base64URL | slash, 40, inPublic},        //
-	{"api.telegram.org/bot", base64URL | symbol, 40, inPublic | vague},    //
+	{"hooks.slack.com/services/", alnum | slash, 24, inPublic},            // Slack webhooks
+	{"discord.com/api/webhooks/", base64URL | slash, 40, inPublic},        // Discord webhooks
+	{"api.telegram.org/bot", base64URL | symbol, 40, inPublic | vague},    // Telegram bots
 }
 
 func (f *tokenFormat) read(s *scanner, start, body int) int {
