@@ -26,6 +26,8 @@ const (
 	DefaultTimeout = 10 * time.Second
 	// DefaultHookTimeout is how long one hook may take.
 	DefaultHookTimeout = 5 * time.Second
+	// DefaultApprovalExpiry is how long an approval waits for a person.
+	DefaultApprovalExpiry = 5 * time.Minute
 	// DefaultMaxContinuations is how often one hook may send a run back to work.
 	DefaultMaxContinuations = 3
 )

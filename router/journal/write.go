@@ -27,9 +27,12 @@ const (
 	retryPause     = 25 * time.Millisecond
 )
 
+// ErrClosed is the error of an append after [Journal.Close].
+var ErrClosed = errors.New("the journal is closed")
+
 var (
-	errClosed = errors.New("the journal is closed")
-	errStuck  = errors.New("too many records wait for the journal")
+	errStuck = errors.New("too many records wait for the journal")
+	errLate  = errors.New("the journal did not confirm the write in time")
 )
 
 // Append returns once the encoded record is synced. After an error the record
@@ -47,7 +50,7 @@ func (j *Journal) Append(ctx context.Context, record []byte) error {
 		return b.err
 	case <-ctx.Done():
 		b.waiting.Add(-1)
-		return errors.New("the journal did not confirm the write in time")
+		return errLate
 	}
 }
 
@@ -92,7 +95,7 @@ func (w *writer) enqueue(record []byte) (*pending, error) {
 	defer w.mu.Unlock()
 	switch {
 	case w.closed:
-		return nil, errClosed
+		return nil, ErrClosed
 	case w.queued > queueBytes:
 		return nil, errStuck
 	}
@@ -145,7 +148,7 @@ func (w *writer) write(ctx context.Context, b *pending) error {
 	msg := &nats.Msg{Subject: subject, Header: label{b.count, w.journal.Tip()}.header(), Data: b.body}
 	msg.Header.Set(jetstream.MsgIDHeader, w.id+strconv.FormatUint(w.sent, 36))
 
-	err := errClosed
+	err := errLate
 	for start := time.Now(); ctx.Err() == nil && b.waiting.Load() > 0 && time.Since(start) < duplicateWindow/2; time.Sleep(retryPause) {
 		var ack *jetstream.PubAck
 		if ack, err = w.attempt(ctx, msg); err == nil {

@@ -91,3 +91,11 @@ func checkFormat(name string, metadata map[string]string) error {
 		return fmt.Errorf("%s has format %s, and this hookweir reads format %s: upgrade hookweir", name, format, Format)
 	}
 }
+
+// Conflict reports whether a write was refused because the sequence or the
+// revision that it expected has been overtaken.
+func Conflict(err error) bool {
+	const stillInFlight = 10164 // a cluster has accepted another write, but not yet stored it
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == stillInFlight)
+}
