@@ -3,6 +3,7 @@ package harness
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"regexp"
 	"strings"
 	"sync"
@@ -88,10 +89,24 @@ type claudeOutput struct {
 	} `json:"hookSpecificOutput"`
 }
 
-// claudeKey tells an answer from plain text that happens to have braces.
+// claudeKey finds where an answer begins: at the first object, if one of Claude
+// Code's keys follows. Other braces belong to plain text.
 var claudeKey = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\{[^{]*"(hookSpecificOutput|decision|continue|systemMessage|suppressOutput)"\s*:|^\{\s*\}$`)
+	return regexp.MustCompile(`(?s)\{\s*["'].*?(hookSpecificOutput|[dD]ecision|continue|systemMessage|suppressOutput)["']\s*:`)
 })
+
+// claudeAnswer returns the JSON in a hook's output, without any banner around
+// it, or nothing if the output is plain text.
+func claudeAnswer(text []byte) []byte {
+	if string(text) == "{}" {
+		return text
+	}
+	at := claudeKey().FindIndex(text)
+	if at == nil {
+		return nil
+	}
+	return text[at[0]:max(at[1], bytes.LastIndexByte(text, '}')+1)]
+}
 
 // ClaudeVerdict reads what a Claude Code hook made of an event: what it
 // printed, and whether it exited with the blocking status 2. The error is a
@@ -100,11 +115,11 @@ func ClaudeVerdict(e *schema.Event, stdout, stderr []byte, blocked bool) (schema
 	spec := e.Name.Spec()
 	text := bytes.TrimSpace(bytes.TrimPrefix(stdout, []byte("\ufeff")))
 	var out claudeOutput
-	if at := claudeKey().FindIndex(text); at != nil {
-		// From the first brace of the line, so that an inner object is never taken for the whole.
-		start := bytes.LastIndexByte(text[:at[0]], '\n') + 1
-		start += bytes.IndexByte(text[start:], '{')
-		body, err := schema.ParseJSON(text[start:max(start, bytes.LastIndexByte(text, '}')+1)])
+	if answer := claudeAnswer(text); answer != nil {
+		body, err := schema.ParseJSON(answer)
+		if err == nil && body.Get("permissionDecision") != "" {
+			err = errors.New("permissionDecision belongs inside hookSpecificOutput")
+		}
 		if err == nil {
 			err = body.Decode(&out)
 		}
@@ -114,11 +129,15 @@ func ClaudeVerdict(e *schema.Event, stdout, stderr []byte, blocked bool) (schema
 	} else if e.Name == schema.EventPromptSubmit || e.Name == schema.EventSessionStart {
 		out.Specific.Context = string(text)
 	}
-	verdict, err := out.verdict(spec)
-	if blocked && verdict.Decision != schema.Deny && verdict.Decision != schema.Continue {
-		return claudeBlock(spec, string(bytes.TrimSpace(stderr))), nil
+	if blocked && !out.blocks() {
+		out.Decision, out.Reason, out.Specific.PermissionReason = "block", string(bytes.TrimSpace(stderr)), ""
 	}
-	return verdict, err
+	return out.verdict(spec)
+}
+
+func (out claudeOutput) blocks() bool {
+	s := out.Specific
+	return out.Decision == "block" || out.Decision == "deny" || s.Permission == "deny" || s.Request.Behavior == "deny" || s.Action == "decline" || s.Action == "cancel"
 }
 
 func (out claudeOutput) verdict(spec *schema.Spec) (schema.Verdict, error) {
@@ -130,7 +149,7 @@ func (out claudeOutput) verdict(spec *schema.Spec) (schema.Verdict, error) {
 		if spec.Name != schema.EventRunEnd { // where stopping is what happens anyway
 			v = schema.Deny.Because(out.StopReason)
 		}
-	case decision == "deny" || out.Decision == "block" || s.Action == "decline" || s.Action == "cancel":
+	case out.blocks():
 		v = claudeBlock(spec, reason)
 	case decision == "ask" || decision == "defer":
 		if spec.Can(schema.CanAsk) {
