@@ -85,7 +85,7 @@ func borrower(body schema.JSON) *Harness {
 	switch {
 	case has["cursor_version"]:
 		return Cursor
-	case has["sessionId"], has["timestamp"] && !has["permission_mode"] && (!has["transcript_path"] || has["stop_reason"]):
+	case has["sessionId"], has["timestamp"] && !has["permission_mode"] && (!has["transcript_path"] || has["stop_reason"] || has["agent_name"]):
 		return Copilot
 	}
 	return Claude

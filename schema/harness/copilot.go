@@ -15,8 +15,9 @@ const (
 // Copilot spells its keys in camel case or, if the event was registered under
 // its alias, as Claude Code does.
 var (
-	copilotCall = snakeCall.and(fields{{"toolName", "toolName"}, {"toolArgs", "arguments"}, {"toolCallId", "toolCallId"}})
-	copilotStop = snakeStop.and(fields{{"response", "output"}})
+	copilotCall  = snakeCall.and(fields{{"toolName", "toolName"}, {"toolArgs", "arguments"}, {"toolCallId", "toolCallId"}})
+	copilotAgent = fields{{"agentName", "subAgent"}, {"agent_name", "subAgent"}}
+	copilotStop  = snakeStop.and(fields{{"response", "output"}})
 )
 
 // Copilot is GitHub Copilot's CLI and cloud agent.
@@ -39,7 +40,7 @@ var Copilot = &Harness{
 		{Name: "sessionEnd", Event: schema.EventSessionEnd, Install: true, fields: withReason},
 		{
 			Name: "userPromptSubmitted", alias: "UserPromptSubmit", Event: schema.EventPromptSubmit, Install: true, fields: withPrompt,
-			notice: copilotWarning, context: copilotContext,
+			deny: block, rewrite: `{"modifiedPrompt":"$value"}`, carry: asText, context: copilotContext,
 		},
 		{
 			Name: "preToolUse", Event: schema.EventToolBefore, Install: true, fields: copilotCall, context: copilotContext,
@@ -60,12 +61,12 @@ var Copilot = &Harness{
 		},
 		{Name: "agentStop", alias: "Stop", Event: schema.EventRunEnd, Install: true, fields: copilotStop, resume: block},
 		{
-			Name: "subagentStart", Event: schema.EventRunStart, Install: true, fields: fields{{"agentName", "subAgent"}},
+			Name: "subagentStart", Event: schema.EventRunStart, Install: true, fields: copilotAgent,
 			notice: copilotWarning, context: copilotContext,
 		},
 		{
 			Name: "subagentStop", Event: schema.EventRunEnd, Install: true, resume: block,
-			fields: copilotStop.and(fields{{"agentName", "subAgent"}, {"agent_name", "subAgent"}}),
+			fields: copilotStop.and(copilotAgent),
 			deny:   `{"modifiedResponse":"$reason"}`, rewrite: `{"modifiedResponse":"$value"}`, carry: asText,
 		},
 		{
