@@ -181,3 +181,14 @@ func deadlines(received time.Time, e *schema.Event) (hooks, journal time.Time) {
 	reserve := min(min(max(timeout/8, 30*time.Millisecond), 250*time.Millisecond)+perMiB, timeout/2)
 	return received.Add(timeout - reserve), received.Add(max(timeout-reserve/5, leastJournalWait))
 }
+
+// Inputs answers [api.AgentInputs].
+func (r *Router) Inputs(_ context.Context, caller api.Caller, ref api.AgentRef) (map[string]api.Need, error) {
+	switch {
+	case !schema.ValidToken(ref.Agent):
+		return nil, api.Errorf(api.Invalid, "the agent's name must be %s", schema.TokenRule)
+	case caller.Role == api.RoleAgent && !caller.MayPublishAs(ref.Agent):
+		return nil, api.Errorf(api.Forbidden, "key %s may not speak for agent %s", caller.Key, ref.Agent)
+	}
+	return r.Chain().Inputs(ref.Agent, ref.SubAgent), nil
+}

@@ -3,6 +3,7 @@ package records
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/hookweir/hookweir/router/condition"
 	"github.com/hookweir/hookweir/schema"
@@ -18,6 +19,17 @@ type matcher struct {
 }
 
 func compile(f api.Filter) (*matcher, error) {
+	for _, decision := range f.Decisions {
+		if !slices.Contains(schema.Decisions, decision) {
+			return nil, api.Errorf(api.Invalid, "decision %.80q is not one of %v", decision, schema.Decisions)
+		}
+	}
+	for _, event := range f.Events {
+		known := func(spec *schema.Spec) bool { return schema.Globs{event}.Match(string(spec.Name)) }
+		if !strings.HasPrefix(event, "custom.") && !strings.HasPrefix(event, "*") && !slices.ContainsFunc(schema.Catalog(), known) {
+			return nil, api.Errorf(api.Invalid, "no event is called %.80q: names look like tool.before, and globs like tool.*", event)
+		}
+	}
 	m := &matcher{Filter: f}
 	for _, session := range f.Sessions {
 		m.sessions = append(m.sessions, []byte(`"sessionid":`+schema.Text(session)))

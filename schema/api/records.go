@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"time"
 
@@ -48,6 +49,17 @@ type Page struct {
 type Hole struct {
 	From uint64 `json:"from"`
 	To   uint64 `json:"to"`
+}
+
+func (h *Hole) Error() string {
+	switch {
+	case h.To < h.From:
+		return fmt.Sprintf("the journal is damaged: before record %d it holds a message that no router wrote", h.From)
+	case h.To == h.From:
+		return fmt.Sprintf("the journal is damaged: record %d is missing", h.From)
+	default:
+		return fmt.Sprintf("the journal is damaged: records %d to %d are missing", h.From, h.To)
+	}
 }
 
 // Pages yields the answer to a query, up to the record that is newest when it

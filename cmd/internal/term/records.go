@@ -1,0 +1,64 @@
+package term
+
+import (
+	"cmp"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/hookweir/hookweir/schema"
+)
+
+// RecordTable prints records, one to a row.
+type RecordTable struct {
+	*Table
+	detailWidth int
+}
+
+// NewRecordTable returns an empty table of records.
+func NewRecordTable(w io.Writer) *RecordTable {
+	return &RecordTable{NewTable(w, "SEQ", "TIME", "AGENT", "SESSION", "EVENT", "TOOL", "DECISION", "DETAIL"), max(cmp.Or(Width(w), 220)-100, 48)}
+}
+
+// AddRecord adds a record's row.
+func (t *RecordTable) AddRecord(r *schema.Record) {
+	t.Add(
+		Cell{strconv.FormatUint(r.Sequence, 10), Dim},
+		Cell{r.Received.Local().Format("2006-01-02 15:04:05"), Dim},
+		Cell{r.Agent, Plain},
+		Cell{Clip(r.Session, 36), Dim},
+		Cell{string(r.Name), Cyan},
+		Cell{Clip(r.Tool(), 40), Plain},
+		Cell{string(r.Decision), ColourOf(r.Decision)},
+		Cell{Clip(Detail(r), t.detailWidth), Plain},
+	)
+}
+
+// Detail says who decided a record and why or, if nobody objected, what the
+// event was about. The text is not yet safe.
+func Detail(r *schema.Record) string {
+	ruling, _ := r.Ruling() // a record without one still has something to show
+	var parts []string
+	for _, part := range []string{ruling.Hook, string(ruling.Code), ruling.Reason} {
+		if part != "" {
+			parts = append(parts, part)
+		}
+	}
+	if len(parts) > 0 {
+		return strings.Join(parts, ": ")
+	}
+	about := cmp.Or(r.Target(), ruling.Value).Text()
+	if spec := r.Name.Spec(); spec != nil && spec.Target == "" {
+		own := r.Data
+		for _, common := range []string{"outcome", "metadata", "inputs", "trustedInputs", "reported"} {
+			own = own.With(common, "")
+		}
+		about = strings.TrimPrefix(string(own), "{}")
+	}
+	for _, step := range ruling.Steps {
+		if step.Rewrote && !step.Shadow {
+			return "rewritten by " + step.Hook + ": " + cmp.Or(ruling.Value.Text(), about)
+		}
+	}
+	return about
+}

@@ -1,0 +1,61 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hookweir/hookweir/router/access"
+	"github.com/hookweir/hookweir/router/broker"
+	"github.com/hookweir/hookweir/router/store"
+	"github.com/hookweir/hookweir/schema"
+	"github.com/hookweir/hookweir/schema/api"
+	"github.com/hookweir/hookweir/schema/bus"
+)
+
+// ClusterOptions are the settings for a NATS cluster of the user's own.
+type ClusterOptions struct{}
+
+func (n *Node) startBus(context.Context) (err error) {
+	if n.keys, err = access.Open(n.Data); err != nil {
+		return err
+	}
+	b, err := broker.Start(broker.Options{DataDir: n.Data, Listen: n.Listen, Keys: n.keys, Log: n.Log})
+	if err != nil {
+		return err
+	}
+	n.onStop(b.Stop)
+	n.connect, n.address = b.Connect, b.Address()
+	n.AdminURL, n.AgentURL = n.keys.LocalURL(api.RoleAdmin, b.Address()), n.keys.LocalURL(api.RoleAgent, b.Address())
+
+	if n.bulk, err = n.dial("bulk"); err != nil {
+		return err
+	}
+	js, err := jetstream.New(n.bulk)
+	n.store = &store.Store{JS: js, Replicas: 1}
+	return err
+}
+
+// dial opens a connection of the router's own, which is flushed and closed when the node stops.
+func (n *Node) dial(purpose string) (*nats.Conn, error) {
+	nc, err := n.connect(append(bus.Resilient(n.Log), nats.Name("hookweir "+purpose), nats.CustomInboxPrefix(schema.InboxPrefix+schema.RouterName))...)
+	if err != nil {
+		return nil, err
+	}
+	n.onStop(func() {
+		_ = nc.FlushTimeout(2 * time.Second) // with the server gone, there is nobody to flush to
+		nc.Close()
+	})
+	return nc, nil
+}
+
+// alone is [Node.run] for work that one router does for all.
+func (n *Node) alone(name string, work func(context.Context) error) { n.run(name, work) }
+
+// announce writes the URL files last, so that whoever finds one is answered.
+func (n *Node) announce(context.Context) error {
+	n.Log.Info("hookweir is ready", "nats", n.address, "http", n.HTTPURL, "data", n.Data)
+	return n.keys.SaveURLs(n.address)
+}

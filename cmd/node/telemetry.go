@@ -1,0 +1,5 @@
+package node
+
+import "context"
+
+func (n *Node) startTelemetry(context.Context) error { return nil }
