@@ -79,9 +79,9 @@ func compile(expr string, opts Options) (cel.Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree, issues := lang.env.Compile(expr)
-	if issues.Err() != nil {
-		return nil, lang.explain(issues.Errors()[0])
+	tree, err := lang.compile(expr)
+	if err != nil {
+		return nil, err
 	}
 	if err := check(tree.NativeRep(), opts); err != nil {
 		return nil, err

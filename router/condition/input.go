@@ -23,6 +23,9 @@ type Input struct {
 	call      tool.Call
 	described bool
 
+	scripts [4]parsedScript // the latest first
+	parsed  int             // bytes of script so far
+
 	folded struct{ from, to string } // the last text that was searched without regard to case
 	budget int                       // what the running condition may still spend
 }

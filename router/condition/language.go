@@ -10,7 +10,9 @@ import (
 	"sync"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/functions"
+	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/ext"
 
 	"github.com/hookweir/hookweir/router/internal/suggest"
@@ -59,6 +61,46 @@ var language = sync.OnceValues(func() (*dialect, error) {
 	}
 	return d, nil
 })
+
+// compile parses an expression and checks its types. CEL refuses an operator
+// between an integer and a decimal, as in amount * 1.5 == 750; such a one is
+// left to run time, which handles it.
+func (d *dialect) compile(expr string) (*cel.Ast, error) {
+	for relaxed := map[int64]bool{}; ; {
+		tree, issues := d.env.Parse(expr)
+		if issues.Err() == nil {
+			relax(tree.NativeRep(), relaxed)
+			tree, issues = d.env.Check(tree)
+		}
+		if issues.Err() == nil {
+			return tree, nil
+		}
+		issue := issues.Errors()[0]
+		mixed := strings.HasSuffix(issue.Message, "_' applied to '(int, double)'") || strings.HasSuffix(issue.Message, "_' applied to '(double, int)'")
+		if !mixed || relaxed[issue.ExprID] || strings.Contains(issue.Message, operators.Modulo) {
+			return nil, d.explain(issue)
+		}
+		relaxed[issue.ExprID] = true
+	}
+}
+
+// relax hides from the checker the types of the operands of some calls.
+func relax(tree *ast.AST, calls map[int64]bool) {
+	if len(calls) == 0 {
+		return
+	}
+	factory, id := ast.NewExprFactory(), ast.MaxID(tree)
+	visit(tree.Expr(), func(e ast.Expr) {
+		if calls[e.ID()] {
+			var operands []ast.Expr
+			for _, operand := range e.AsCall().Args() {
+				id++
+				operands = append(operands, factory.NewCall(id, "dyn", operand))
+			}
+			e.SetKindCase(factory.NewCall(e.ID(), e.AsCall().FunctionName(), operands...))
+		}
+	})
+}
 
 // explain puts the compiler's complaint on one line, with a suggestion.
 func (d *dialect) explain(issue *cel.Error) error {

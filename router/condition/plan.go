@@ -11,6 +11,8 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/interpreter"
+
+	"github.com/hookweir/hookweir/router/condition/shell"
 )
 
 type step = interpreter.InterpretableV2
@@ -60,6 +62,10 @@ func (p *planner) decorate(s step) (step, error) {
 	switch name := call.Function(); name {
 	case overloads.Matches:
 		return textTest(p, call, compilePattern, (*Input).matches)
+	case shellRuns:
+		return textTest(p, call, shell.ParsePattern, (*Input).runs)
+	case shellOnly:
+		return p.planOnly(call)
 	case operators.Add, operators.Subtract, operators.Multiply, operators.Divide:
 		return p.metered(call, promote), nil
 	case "regex.extract", "regex.extractAll", "regex.replace":

@@ -1,29 +1,20 @@
 package condition
 
 import (
-	"path/filepath"
-	"slices"
-	"strings"
-
-	"github.com/hookweir/hookweir/router/condition/tool"
+	"github.com/hookweir/hookweir/router/condition/internal/protect"
 )
 
-// SelfProtection returns the condition that holds for a tool call that touches
-// the router's data directory or its config file, which may be empty.
+// SelfProtection returns the condition of the built-in rule on tool.before. It
+// holds for a call that administers hookweir, stops this process, or touches
+// the data directory, the saved login or the config file, which may be empty.
+// It never fails: a script that does not parse is skimmed instead.
 func SelfProtection(dataDir, configFile string) (*Condition, error) {
-	var guarded []string
-	for _, name := range []string{dataDir, configFile} {
-		if name != "" {
-			absolute, err := filepath.Abs(name)
-			if err != nil {
-				return nil, err
-			}
-			guarded = append(guarded, tool.Resolve("", absolute)+"/")
-		}
+	guard, err := protect.New(dataDir, configFile)
+	if err != nil {
+		return nil, err
 	}
-	return &Condition{source: "the call touches hookweir's own files", test: func(in *Input) (bool, error) {
-		return slices.ContainsFunc(in.tool().Paths, func(name string) bool {
-			return slices.ContainsFunc(guarded, func(root string) bool { return strings.HasPrefix(name+"/", root) })
-		}), nil
-	}}, nil
+	return &Condition{
+		source: "the call administers hookweir or touches its files",
+		test:   func(in *Input) (bool, error) { return guard.Threatens(in.tool(), in.script), nil },
+	}, nil
 }
