@@ -206,6 +206,7 @@ func (w *walker) unwrap(name string, spec wrapper, args []Word, in stream) (out 
 		case name == "env" && listed(spec.scripted, o.flag): // the value holds more of env's arguments
 			return w.script("env "+o.value+quoted(rest), in), len(rest)
 		case listed(spec.scripted, o.flag):
+			w.indirect = true
 			w.with(nil, func() { w.script(o.value, in) })
 		case o.flag == "--entrypoint" && len(rest) > 0:
 			w.run(append([]Word{{Text: o.value}}, rest[min(1-spec.operands, len(rest)):]...), in)
