@@ -16,7 +16,6 @@ const SelfProtectionHook = "self-protection"
 
 // The values that hold when a config does not say.
 const (
-	DefaultApprovalExpiry  = 5 * time.Minute
 	DefaultObserverTimeout = 15 * time.Second
 	DefaultTestAgent       = "test"
 )
@@ -28,6 +27,7 @@ type Config struct {
 	Record         Record
 	Tests          []Test
 	SelfProtection bool
+	File           string   // as it was given to Parse
 	Warnings       Problems // what is allowed, but probably not meant
 }
 

@@ -40,7 +40,7 @@ var hookForm = section[Hook]{
 	keyOf("approval", "Who may answer its ask, and until when.", approvalForm, func(h *Hook, v *Approval) { h.Approval = *v }),
 }.form(Hook{
 	Scope: ScopeAll, Timeout: schema.DefaultHookTimeout, MaxContinuations: schema.DefaultMaxContinuations,
-	Approval: Approval{Expires: DefaultApprovalExpiry},
+	Approval: Approval{Expires: schema.DefaultApprovalExpiry},
 }, func(h *Hook, v value, has given) {
 	h.Line = v.line
 	if has.any("subAgents") && !has.any("scope") {
@@ -67,7 +67,7 @@ var hookName = checked("a name", &jsonschema.Schema{Types: text.shape.Types, Min
 var approvalForm = section[Approval]{
 	keyOf("approvers", "Globs of the keys that may answer. Default: any approver.", agentGlobs, func(a *Approval, v []string) { a.Approvers = v }),
 	keyOf("expires", "When an unanswered ask becomes a deny. Default: 5m.", duration, func(a *Approval, v time.Duration) { a.Expires = v }),
-}.form(Approval{Expires: DefaultApprovalExpiry}, nil)
+}.form(Approval{Expires: schema.DefaultApprovalExpiry}, nil)
 
 var need = oneOf("need", api.Needs...)
 

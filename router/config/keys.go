@@ -133,6 +133,17 @@ func eventName(notices bool) form[schema.Name] {
 	}}
 }
 
+// ParseEventName checks the name of an event that hooks can judge, with the
+// messages that a config would get.
+func ParseEventName(name string) (schema.Name, error) {
+	r := new(reader)
+	event := eventName(false).read(value{Node: &yaml.Node{Kind: yaml.ScalarNode, Value: name}, reader: r})
+	if len(r.errors) > 0 {
+		return "", r.errors
+	}
+	return event, nil
+}
+
 // distinct drops the names that another covers, so that nothing runs twice.
 func distinct(names []schema.Name) []schema.Name {
 	everyCustom, seen := slices.Contains(names, schema.AnyCustom), map[schema.Name]bool{}

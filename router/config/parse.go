@@ -33,7 +33,7 @@ func Parse(text []byte, file string) (*Config, error) {
 	if len(r.errors) > 0 {
 		return nil, byLine(r.errors)
 	}
-	cfg.Warnings = byLine(r.warnings)
+	cfg.File, cfg.Warnings = file, byLine(r.warnings)
 	return cfg, nil
 }
 

@@ -41,7 +41,7 @@ func Service(event schema.Name, service string) ([]byte, error) {
 		Service, Type, Custom string
 		Fields, Answers       []string
 	}{Event: event, Spec: spec, Service: service, Type: payload.Name()}
-	if spec.Name == schema.AnyCustom {
+	if spec.Name == schema.AnyCustom && event != schema.AnyCustom {
 		view.Custom = strings.TrimPrefix(string(event), "custom.")
 	}
 	for _, field := range reflect.VisibleFields(payload) {
