@@ -69,14 +69,20 @@ var (
 		return n, nil
 	})
 
-	duration = checked("a duration", &jsonschema.Schema{Type: "string", Pattern: `^([0-9.]+ ?(ns|us|µs|ms|s|m|h|d) ?)+$`}, ParseDuration)
+	duration = checked("a duration", &jsonschema.Schema{Type: "string", Pattern: `^([0-9.]+ ?(ns|us|µs|ms|s|m|h|d) ?)+$`}, func(s string) (time.Duration, error) {
+		d, err := ParseDuration(s)
+		if err == nil && d == 0 {
+			err = errors.New("must be more than zero")
+		}
+		return d, err
+	})
 
 	anyJSON = form[schema.JSON]{&jsonschema.Schema{}, readJSON}
 )
 
 var days = regexp.MustCompile(`[0-9.]+d`)
 
-// ParseDuration reads a positive duration such as 500ms, 4h or 400d.
+// ParseDuration reads a length of time such as 500ms, 4h or 400d.
 func ParseDuration(s string) (time.Duration, error) {
 	if _, err := strconv.ParseFloat(s, 64); err == nil {
 		return 0, fmt.Errorf("%.20s needs a unit: ms, s, m, h or d", s)
@@ -88,11 +94,8 @@ func ParseDuration(s string) (time.Duration, error) {
 		}
 		return strconv.FormatFloat(n*24, 'f', -1, 64) + "h"
 	}))
-	switch {
-	case err != nil:
+	if err != nil || d < 0 {
 		return 0, fmt.Errorf("%.80q is not a duration such as 500ms, 30s, 5m, 4h or 400d", s)
-	case d <= 0:
-		return 0, errors.New("must be more than zero")
 	}
 	return d, nil
 }
