@@ -19,9 +19,9 @@ import (
 )
 
 const policy = `hooks:
-- {name: brief, events: [tool.before], tools: [brief], rule: {decision: ask, reason: Sure?}, approval: {expires: 200ms}}
-- {name: finance, events: [tool.before], tools: [refund], rule: {decision: ask, reason: Sure?}, approval: {approvers: [finance-*]}}
-- {name: anyone, events: [tool.before], rule: {decision: ask, reason: Sure?}}
+- {name: brief, events: [tool.before], tools: [brief], rule: {decision: ask, reason: Sure}, approval: {expires: 200ms}}
+- {name: finance, events: [tool.before], tools: [refund], rule: {decision: ask, reason: Sure}, approval: {approvers: [finance-*]}}
+- {name: anyone, events: [tool.before], rule: {decision: ask, reason: Sure}}
 `
 
 func call(tool string, arguments schema.JSON) *schema.Event {

@@ -286,7 +286,7 @@ func TestEveryStringOfARecordIsMasked(t *testing.T) {
 - {name: years, events: [model.after], redact: {patterns: ['20\d\d']}}
 - {name: echo, events: [tool.before], service: echo}`,
 		services{"echo": says(schema.Verdict{Decision: schema.Deny, Reason: token, Context: []string{token}}, 0)})
-	e := event("tool.before", schema.JSON(`{"toolName":"x","arguments":{"command":"rm -rf 2031 `+token+`"}}`))
+	e := event("tool.before", schema.JSON(`{"toolName":"x","arguments":{"command":"rm -rf 2031 `+token+`","year":2031}}`))
 	e.Session, e.Extensions = token, map[string]schema.JSON{"note": schema.Text(token)}
 
 	j := c.Judge(t.Context(), e)

@@ -19,6 +19,7 @@ type plan struct {
 	hooks     []*hook
 	declaring []*hook // those with inputs
 	masker    *mask.Masker
+	redacts   bool // some hook does
 }
 
 func (c *Chain) plan(agent string) *plan {
@@ -39,7 +40,7 @@ func (c *Chain) plan(agent string) *plan {
 			p.declaring = append(p.declaring, h)
 		}
 		if h.Redact != nil {
-			masks = append(masks, *h.Redact)
+			masks, p.redacts = append(masks, *h.Redact), true
 		}
 	}
 	p.masker, _ = mask.New(masks...) // New has compiled each of them

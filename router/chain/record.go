@@ -27,9 +27,13 @@ func (c *Chain) Record(j Judgement, received time.Time) *schema.Record {
 // Mask returns the record of an event with every string masked that came from
 // outside. Our own names and times are left alone, whatever a user's pattern matches.
 func (c *Chain) Mask(e *schema.Event, ruling schema.Ruling, received time.Time) *schema.Record {
-	masker, masked := c.plan(e.Agent).masker, *e
+	p := c.plan(e.Agent)
+	masker, masked := p.masker, *e
 	masked.Data = masker.JSON(e.Data)
 	ruling.Value = masker.JSON(ruling.Value)
+	if p.redacts && e.Name == schema.EventToolBefore { // the arguments as sent may hold a card as a number
+		masked = *masked.WithTarget(masker.WithNumbers().JSON(masked.Target()))
+	}
 	ruling.Context, ruling.Steps = slices.Clone(ruling.Context), slices.Clone(ruling.Steps)
 
 	for _, text := range []*string{&masked.ID, &masked.Source, &masked.Session, &masked.Run, &masked.Traceparent, &masked.Cause, &ruling.Reason} {

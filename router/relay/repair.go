@@ -19,10 +19,10 @@ func (r *Relay) resume(ctx context.Context) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	hole, err := r.findDamage(ctx, feed)
-	if err == nil && hole > 0 {
-		r.log.Warn("the feed is damaged, and is being rebuilt from the journal", "from", hole)
-		if err = r.savePlan(ctx, hole); err == nil {
+	found, err := r.findDamage(ctx, feed)
+	if err == nil && found.from > 0 {
+		r.log.Warn("rebuilding the feed from the journal", "cause", found.cause, "from", found.from)
+		if err = r.savePlan(ctx, found.from); err == nil {
 			feed, err = r.open(ctx)
 		}
 	}
@@ -44,48 +44,54 @@ func (r *Relay) inspect(ctx context.Context) error {
 	return nil
 }
 
-// findDamage returns the first number at which the feed cannot be trusted, or zero.
-func (r *Relay) findDamage(ctx context.Context, feed jetstream.Stream) (uint64, error) {
+// damage is the first number at which the feed cannot be trusted, and why.
+type damage struct {
+	from  uint64
+	cause string
+}
+
+// findDamage returns zero for a sound feed.
+func (r *Relay) findDamage(ctx context.Context, feed jetstream.Stream) (damage, error) {
 	// The server notices a torn block only when it loads it. A power cut can tear
 	// only what was written lately, so a bounded look at the end finds it.
 	const recent, stride = 100_000, 256
 	state := feed.CachedInfo().State
 	for sequence := max(state.FirstSeq, 1, state.LastSeq-min(state.LastSeq, recent)); sequence <= state.LastSeq; sequence += stride {
 		if _, err := feed.GetMsg(ctx, sequence); err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
-			return 0, err
+			return damage{}, err
 		}
 	}
 	info, err := feed.Info(ctx, jetstream.WithDeletedDetails(true))
 	if err != nil {
-		return 0, err
+		return damage{}, err
 	}
 	tip, err := r.journal.Refresh(ctx)
 	if err != nil {
-		return 0, err
+		return damage{}, err
 	}
 	start, err := r.journal.Start(ctx)
 	if err != nil {
-		return 0, err
+		return damage{}, err
 	}
 	due, err := r.journal.SeekTime(ctx, time.Now().Add(-r.retention/10*9))
 	switch state = info.State; {
 	case err != nil:
-		return 0, err
-	case state.FirstSeq > due.Record: // the head went before its time
-		return due.Record, nil
+		return damage{}, err
+	case state.FirstSeq > due.Record:
+		return damage{due.Record, "its oldest records went before their time"}, nil
 	case len(state.Deleted) > 0:
-		return state.Deleted[0], nil
-	case state.LastSeq >= tip.Record: // the journal was put back to an earlier state
-		return tip.Record, nil
-	case state.LastSeq+1 < start.Record: // what comes next was pruned
-		return start.Record, nil
+		return damage{state.Deleted[0], "records are missing from it"}, nil
+	case state.LastSeq >= tip.Record:
+		return damage{tip.Record, "it is ahead of the journal"}, nil
+	case state.LastSeq+1 < start.Record:
+		return damage{start.Record, "its next record was pruned"}, nil
 	case state.Msgs == 0 || state.LastSeq < start.Record:
-		return 0, nil
+		return damage{}, nil
 	}
 	if same, err := r.matches(ctx, feed, state.LastSeq); err != nil || same {
-		return 0, err
+		return damage{}, err
 	}
-	return state.FirstSeq, nil
+	return damage{state.FirstSeq, "its last record differs from the journal's"}, nil
 }
 
 // matches reports whether the feed's message is the journal's record of that number.
