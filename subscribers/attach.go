@@ -42,8 +42,10 @@ func (w *watcher) attach(ctx context.Context) error {
 
 	work := newLanes(ctx, w, group)
 	group.Go(func() error {
-		attachment, err := api.RegisterObserver.Call(ctx, w.conn, api.Registration{Name: w.Name, Interest: w.interest, Since: w.Since})
+		attachment, err := api.RegisterObserver.Call(ctx, w.router, api.Registration{Name: w.Name, Interest: w.interest, Since: w.Since})
 		if err == nil {
+			// Said once, or instances that differ would take each other back for ever.
+			w.Since = time.Time{}
 			err = w.check(ctx)
 		}
 		if err != nil {
@@ -78,7 +80,7 @@ func (w *watcher) keepAlive(ctx context.Context, work *lanes, ackWait time.Durat
 }
 
 func (w *watcher) check(ctx context.Context) error {
-	missed, err := api.CheckObserver.Call(ctx, w.conn, api.ObserverRef{Name: w.Name})
+	missed, err := api.CheckObserver.Call(ctx, w.router, api.ObserverRef{Name: w.Name})
 	if missed != nil {
 		w.log.Error("an observer fell behind the feed; \"hookweir observers retry\" sends it the records from the journal",
 			"observer", w.Name, "first", missed.Record, "last", missed.Through)

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/hookweir/hookweir/schema"
+	"github.com/hookweir/hookweir/schema/api"
 	"github.com/hookweir/hookweir/schema/bus"
 )
 
@@ -41,6 +42,7 @@ type Options struct {
 // Client is a connection on which any number of hook services and observers run.
 type Client struct {
 	conn        *bus.Conn
+	router      api.Transport
 	log         *slog.Logger
 	concurrency int
 
@@ -62,12 +64,22 @@ func Connect(opts Options) (*Client, error) {
 		}
 	}
 	address.CA, address.Key = cmp.Or(opts.CA, address.CA), opts.Key
-	log := cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
-	conn, err := bus.Dial(address, log, opts.NATS...)
+	conn, err := bus.Dial(address, opts.Logger, opts.NATS...)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{conn: conn, log: log, concurrency: cmp.Or(opts.Concurrency, defaultServiceConcurrency), ready: map[string]chan struct{}{}}, nil
+	client := Over(conn, conn, opts.Logger)
+	client.concurrency = cmp.Or(opts.Concurrency, client.concurrency)
+	return client, nil
+}
+
+// Over returns a client on a connection that is open already, and that makes its
+// requests through router. It is how a router runs observers of its own.
+func Over(conn *bus.Conn, router api.Transport, log *slog.Logger) *Client {
+	return &Client{
+		conn: conn, router: router, log: cmp.Or(log, slog.New(slog.DiscardHandler)),
+		concurrency: defaultServiceConcurrency, ready: map[string]chan struct{}{},
+	}
 }
 
 // Close drops the connection, which ends Serve and Observe with an error. To

@@ -156,7 +156,7 @@ func (l *lanes) settle(d *delivery) error {
 
 func (l *lanes) giveUp(d *delivery, attempts int, cause error) error {
 	failure := schema.ObserverFailed{Observer: l.Name, Record: d.record.Sequence, Attempts: attempts, Error: fmt.Sprintf("%.*s", schema.MaxReasonSize, cause.Error())}
-	if _, err := api.FailRecord.Call(l.ctx, l.conn, failure); err != nil {
+	if _, err := api.FailRecord.Call(l.ctx, l.router, failure); err != nil {
 		return err
 	}
 	l.log.Error("an observer gave up on a record; \"hookweir observers failed\" says why", "observer", l.Name, "record", failure.Record)

@@ -26,6 +26,9 @@ type Observer struct {
 	Events []schema.Name
 	Agents schema.Globs
 	Tools  schema.Globs
+	// Note describes any further filtering that the handlers do. Operators see
+	// it, and a changed note counts as a changed filter.
+	Note string
 
 	// Handle gets every record for which there is no [Case]. It may get one
 	// twice, which Record.Sequence tells, and must return when its context ends.
@@ -119,7 +122,7 @@ func newWatcher(c *Client, o Observer, cases []Case) (*watcher, error) {
 	o.Timeout, o.Backoff = cmp.Or(o.Timeout, 30*time.Second), cmp.Or(o.Backoff, 250*time.Millisecond)
 	w := &watcher{
 		Client: c, Observer: o, cases: map[schema.Name]schema.Observer{},
-		interest: api.Interest{Events: slices.Clone(o.Events), Agents: o.Agents, Tools: o.Tools},
+		interest: api.Interest{Events: slices.Clone(o.Events), Agents: o.Agents, Tools: o.Tools, Note: o.Note},
 	}
 	for _, one := range cases {
 		switch {

@@ -88,7 +88,7 @@ func (r *Registry) post(ctx context.Context, letter *api.DeadLetter, cause strin
 	}
 	notice := schema.NewNotice(letter.ObserverFailed)
 	notice.Cause = cause
-	return r.opts.Record(ctx, notice)
+	return r.opts.Record(ctx, notice, schema.Outcome{})
 }
 
 // deadLetters returns a page of an observer's dead letters, oldest first.

@@ -7,11 +7,9 @@
 package observers
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -35,17 +33,15 @@ type Options struct {
 	Store   *store.Store
 	Records *records.Reader
 	// Record journals a notice.
-	Record func(context.Context, *schema.Event) error
+	Record func(context.Context, *schema.Event, schema.Outcome) error
 	// Prefix returns the JetStream API prefix that a caller must use. Nil
 	// means the default for all.
 	Prefix func(api.Caller) string
-	Logger *slog.Logger
 }
 
 // Registry answers the verbs of observers. Any number may share one store.
 type Registry struct {
 	opts    Options
-	log     *slog.Logger
 	js      jetstream.JetStream
 	places  jetstream.KeyValue
 	letters jetstream.KeyValue
@@ -56,7 +52,7 @@ type Registry struct {
 // Open makes the registry's stream and buckets if need be. Call [Registry.Run]
 // to keep the observers' places.
 func Open(ctx context.Context, opts Options) (*Registry, error) {
-	r := &Registry{opts: opts, js: opts.Store.JS, log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))}
+	r := &Registry{opts: opts, js: opts.Store.JS}
 	var err error
 	if r.places, err = opts.Store.Bucket(ctx, jetstream.KeyValueConfig{Bucket: placeBucket}); err != nil {
 		return nil, err
@@ -71,8 +67,8 @@ func Open(ctx context.Context, opts Options) (*Registry, error) {
 	return r, err
 }
 
-// Handle puts the verbs of observers on the mux.
-func (r *Registry) Handle(mux *verbs.Mux) {
+// Serve puts the verbs of observers on the mux.
+func (r *Registry) Serve(mux *verbs.Mux) {
 	verbs.Handle(mux, api.RegisterObserver, r.register)
 	verbs.Handle(mux, api.CheckObserver, r.check)
 	verbs.Handle(mux, api.FailRecord, r.fail)
@@ -135,9 +131,9 @@ func (r *Registry) list(ctx context.Context, _ api.Caller, _ api.None) ([]api.Ob
 		if err != nil {
 			return err
 		}
-		status := api.ObserverStatus{Name: p.name, Interest: p.Interest, Position: p.Position, Failed: uint64(len(letters)), Missed: p.missed}
+		status := api.ObserverStatus{Name: p.name, Interest: p.Interest, Position: p.Position, Failed: uint64(len(letters)), Missed: p.missed, Active: p.active()}
 		if p.consumer != nil {
-			status.Active, status.Lag = p.consumer.NumWaiting > 0, unfinished(p.consumer)
+			status.Lag = unfinished(p.consumer)
 		}
 		replays, err := r.consumer(ctx, ReplayStream, p.name)
 		if replays != nil {
@@ -152,8 +148,14 @@ func (r *Registry) list(ctx context.Context, _ api.Caller, _ api.None) ([]api.Ob
 // remove forgets an observer. Its place goes last, so that a removal that was
 // cut short can be repeated.
 func (r *Registry) remove(ctx context.Context, _ api.Caller, ref api.ObserverRef) (api.None, error) {
-	if _, err := r.load(ctx, ref.Name); err != nil {
+	r.placing.Lock()
+	defer r.placing.Unlock()
+	p, err := r.survey(ctx, ref.Name)
+	if err != nil {
 		return api.None{}, err
+	}
+	if p.active() {
+		return api.None{}, api.Errorf(api.Conflict, "observer %s is running, and would register anew: stop it, or take it out of the config, first", p.name)
 	}
 	for _, stream := range []string{schema.FeedStream, ReplayStream} {
 		if err := r.js.DeleteConsumer(ctx, stream, ref.Name); err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {

@@ -30,29 +30,35 @@ type place struct {
 	moved    bool                    // Position is not as stored
 }
 
+func (p *place) active() bool { return p.consumer != nil && p.consumer.NumWaiting > 0 }
+
 // Run saves the observers' places now and then, and once more when ctx ends.
-func (r *Registry) Run(ctx context.Context) {
-	for running := true; running; {
+// After an error, call it again.
+func (r *Registry) Run(ctx context.Context) error {
+	for {
 		select {
 		case <-time.After(saveInterval):
 		case <-ctx.Done():
-			running = false
 		}
-		bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveInterval)
-		err := r.eachPlace(bounded, func(p *place) error {
-			if !p.moved {
-				return nil
-			}
-			if err := r.save(bounded, p); !errors.Is(err, jetstream.ErrKeyRevisionMismatch) { // someone else was quicker
-				return err
-			}
-			return nil
-		})
-		cancel()
-		if err != nil {
-			r.log.Warn("could not save the places of observers", "error", err)
+		last := ctx.Err() != nil
+		if err := r.saveAll(ctx); err != nil || last {
+			return err
 		}
 	}
+}
+
+func (r *Registry) saveAll(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	return r.eachPlace(ctx, func(p *place) error {
+		if !p.moved {
+			return nil
+		}
+		if err := r.save(ctx, p); !errors.Is(err, jetstream.ErrKeyRevisionMismatch) { // another router was quicker
+			return err
+		}
+		return nil
+	})
 }
 
 // eachPlace surveys every observer, by name.

@@ -68,7 +68,7 @@ func (r *Registry) enter(ctx context.Context, reg api.Registration) (*place, err
 }
 
 func sameInterest(a, b api.Interest) bool {
-	return slices.Equal(a.Events, b.Events) && slices.Equal(a.Agents, b.Agents) && slices.Equal(a.Tools, b.Tools)
+	return slices.Equal(a.Events, b.Events) && slices.Equal(a.Agents, b.Agents) && slices.Equal(a.Tools, b.Tools) && a.Note == b.Note
 }
 
 // rewind takes an observer back to records that its old interest passed over.

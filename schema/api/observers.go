@@ -33,7 +33,8 @@ var (
 	// RedriveObserver queues one page of the journal for one observer, leaving
 	// out what the observer's own filter does.
 	RedriveObserver = Verb[Redrive, Queued]{"observers.redrive", nil}
-	// RemoveObserver forgets an observer's place, queue and dead letters.
+	// RemoveObserver forgets an observer's place, queue and dead letters. One
+	// that is running is a [Conflict].
 	RemoveObserver = Verb[ObserverRef, None]{"observers.remove", nil}
 )
 
@@ -51,6 +52,7 @@ type Interest struct {
 	Events []schema.Name `json:"events,omitempty"`
 	Agents schema.Globs  `json:"agents,omitempty"`
 	Tools  schema.Globs  `json:"tools,omitempty"` // a record without a tool passes only if Events names its event
+	Note   string        `json:"note,omitempty"`  // describes what else the observer itself leaves out
 }
 
 // Validate refuses an event that no record can have.
