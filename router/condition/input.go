@@ -26,8 +26,8 @@ type Input struct {
 	scripts [4]parsedScript // the latest first
 	parsed  int             // bytes of script so far
 
-	folded struct{ from, to string } // the last text that was searched without regard to case
-	budget int                       // what the running condition may still spend
+	searched haystack // the last text that a regular expression was tried on
+	budget   int      // what the running condition may still spend
 }
 
 // NewInput returns the input for all conditions that are tested on an event.

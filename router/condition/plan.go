@@ -136,7 +136,7 @@ func textTest[P any](p *planner, call interpreter.InterpretableCall, compile fun
 		if err != nil {
 			return nil, err
 		}
-		compile = func(string) (P, error) { return pattern, nil }
+		compile = func(string) (P, error) { return pattern, nil } //nolint:unparam // it stands in for compile
 	} else {
 		compile = remembering(p.literals, compile)
 	}

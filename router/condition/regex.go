@@ -6,7 +6,6 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -20,11 +19,6 @@ type pattern struct {
 
 // anyOf is met by a text that holds one of its literals.
 type anyOf []literal
-
-type literal struct {
-	text   string
-	folded bool // case does not matter, and text is in the form that foldCase gives
-}
 
 func compilePattern(source string) (*pattern, error) {
 	re, err := regexp.Compile(source)
@@ -79,35 +73,14 @@ func (a anyOf) shortest() int {
 
 func (in *Input) matches(text string, p *pattern) (bool, error) {
 	in.spend(len(text) / bytesPerStep)
+	if in.searched.text != text {
+		in.searched = haystack{text: text}
+	}
 	for _, need := range p.needs {
-		if !slices.ContainsFunc(need, func(l literal) bool { return in.holds(text, l) }) {
+		if !slices.ContainsFunc(need, in.searched.holds) {
 			return false, nil
 		}
 	}
 	in.spend(len(text) / costlyBytesPerStep)
 	return p.MatchString(text), nil
-}
-
-func (in *Input) holds(text string, l literal) bool {
-	if l.folded {
-		if in.folded.from != text {
-			in.folded.from, in.folded.to = text, foldCase(text)
-		}
-		text = in.folded.to
-	}
-	return strings.Contains(text, l.text)
-}
-
-// foldCase gives one spelling to all texts that differ only in case.
-func foldCase(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
-		return strings.ToUpper(text)
-	}
-	return strings.Map(func(r rune) rune {
-		least := r
-		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
-			least = min(least, other)
-		}
-		return least
-	}, text)
 }

@@ -75,7 +75,7 @@ func (p *planner) planOnly(call interpreter.InterpretableCall) (step, error) {
 		if err, ok := failure.(*types.Err); ok {
 			return nil, err
 		}
-		patternsOf = func(ref.Val) ([]*shell.Pattern, ref.Val) { return patterns, nil }
+		patternsOf = func(ref.Val) ([]*shell.Pattern, ref.Val) { return patterns, nil } //nolint:unparam // it stands in for the function above
 	}
 	return &node{call.ID(), func(frame *interpreter.ExecutionFrame) ref.Val {
 		text, failure := textOf(shellOnly, subject.Exec(frame))

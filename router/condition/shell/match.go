@@ -1,8 +1,6 @@
 package shell
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -23,6 +21,8 @@ type Pattern struct {
 // argument is an operand, or a long flag and the value that it must have.
 type argument struct {
 	text, value string
+	path        string // text, cleaned as a path
+	tail        string // how every spelling of that path ends, but for slashes and dots
 	after       string // the word before it, to which an equals sign may join it
 }
 
@@ -30,7 +30,7 @@ type argument struct {
 func ParsePattern(text string) (*Pattern, error) {
 	file, err := parse(text)
 	if err != nil {
-		return nil, fmt.Errorf("bad command %.80q: %w", text, cmp.Or(errors.Unwrap(err), err))
+		return nil, fmt.Errorf("bad command %.80q: %w", text, err)
 	}
 	var words []Word
 	if len(file.Stmts) == 1 {
@@ -62,7 +62,8 @@ func ParsePattern(text string) (*Pattern, error) {
 		} else if flag, value, ok := strings.Cut(word.Text, "="); ok && isFlag(flag) {
 			p.others = append(p.others, argument{text: flag, value: value})
 		} else {
-			p.others = append(p.others, argument{text: word.Text, after: words[i-1].Text})
+			clean := path.Clean(withTilde(word.Text))
+			p.others = append(p.others, argument{text: withTilde(word.Text), path: clean, tail: strings.Trim(path.Base(clean), "/."), after: words[i-1].Text})
 		}
 	}
 	return p, nil
@@ -96,9 +97,12 @@ func (p *Pattern) among(args []Word) bool {
 }
 
 func (a argument) among(args []Word) bool {
-	for i, arg := range args {
-		flag, value, joined := strings.Cut(arg.Text, "=")
-		joined = joined && isFlag(flag)
+	for i := range args {
+		text := withTilde(args[i].Text)
+		flag, value, joined := text, "", false
+		if isFlag(text) {
+			flag, value, joined = strings.Cut(text, "=")
+		}
 		switch {
 		case a.value != "":
 			if !joined && i+1 < len(args) {
@@ -107,13 +111,20 @@ func (a argument) among(args []Word) bool {
 			if flag == a.text && value == a.value {
 				return true
 			}
-		case arg.Text == a.text, joined && (flag == a.text || flag == a.after && value == a.text):
+		case text == a.text, joined && (flag == a.text || flag == a.after && value == a.text):
 			return true
-		case strings.Contains(arg.Text, "/") && a.text != "" && path.Clean(arg.Text) == path.Clean(a.text):
+		case len(text) >= len(a.path) && a.text != "" && strings.HasSuffix(strings.TrimRight(text, "/."), a.tail) && path.Clean(text) == a.path:
 			return true
 		}
 	}
 	return false
+}
+
+func withTilde(text string) string {
+	if rest, ok := strings.CutPrefix(text, "${HOME}"); ok {
+		return "~" + rest
+	}
+	return text
 }
 
 // Only reports whether the script has commands, all of which begin like one of

@@ -16,6 +16,16 @@ var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.KeepCom
 const maxRepairs = 3
 
 func parse(text string) (*syntax.File, error) {
+	// The tree takes hundreds of bytes a command, so refuse before it is built.
+	if len(text) > maxCommands {
+		separators := 0
+		for _, separator := range []string{"\n", ";", "&", "|"} {
+			separators += strings.Count(text, separator)
+		}
+		if separators > maxCommands {
+			return nil, errTooLong
+		}
+	}
 	parser := parsers.Get().(*syntax.Parser)
 	defer parsers.Put(parser)
 	for range maxRepairs {
@@ -23,7 +33,7 @@ func parse(text string) (*syntax.File, error) {
 		if errors.Is(err, errTooDeep) {
 			return nil, err
 		} else if err != nil {
-			return nil, fmt.Errorf("the script does not parse: %w", err)
+			return nil, fmt.Errorf("%w: %w", errSyntax, err)
 		}
 		mended := endComments(text, file)
 		if mended == text {

@@ -19,8 +19,11 @@ func (w *walker) run(words []Word, in stream) stream {
 		w.fail(errTooDeep)
 		return stream{}
 	}
-	first, args := words[0], words[1:]
-	c := Command{Program: ProgramName(first.Text), Path: first, Args: args, Own: args, Input: in.text, Dir: w.dir}
+	if len(w.Commands) >= maxCommands {
+		w.fail(errTooLong)
+	}
+	first, args, c := words[0], words[1:], plainCommand(words, w.dir)
+	c.Input = in.text
 	// Only the directory is computed in $HOME/bin/tool.
 	c.computed = first.computed && !strings.Contains(first.Text[first.fixed:], "/") || first.Glob
 	if strings.Contains(c.Program, "${") {
@@ -269,7 +272,11 @@ func (w *walker) scriptFile(words []Word, in stream, walk func(string, stream)) 
 
 // note records a command without following it.
 func (w *walker) note(words []Word) {
-	w.Commands = append(w.Commands, Command{Program: ProgramName(words[0].Text), Path: words[0], Args: words[1:], Own: words[1:], Dir: w.dir})
+	w.Commands = append(w.Commands, plainCommand(words, w.dir))
+}
+
+func plainCommand(words []Word, dir string) Command {
+	return Command{Program: ProgramName(words[0].Text), Path: words[0], Args: words[1:], Own: words[1:], Dir: dir}
 }
 
 // windowsShell follows the simple commands that read the same in every shell.

@@ -37,6 +37,7 @@ type File struct{ Name, Dir string }
 
 // The limits that keep the work in proportion to the script.
 const (
+	maxCommands    = 500_000
 	maxNesting     = 64      // commands that run commands that run commands
 	maxTreeDepth   = 1000    // levels of syntax
 	maxParserStack = 10_000  // frames
@@ -45,6 +46,8 @@ const (
 )
 
 var (
+	errSyntax     = errors.New("the script does not parse")
+	errTooLong    = errors.New("the script has too many commands or lines")
 	errTooDeep    = errors.New("the script is nested too deeply")
 	errTooComplex = errors.New("the script expands to too much text")
 )

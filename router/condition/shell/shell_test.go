@@ -60,7 +60,8 @@ func TestRunsComparesArguments(t *testing.T) {
 			[]string{"rm -r x", "rm -f x", "rm rf", `rm "$f"`, "rm -r a; rm -f b", "rm --preserve-root -f x", "rmdir -rf", "tar -rf a rm"},
 		},
 		"rm -r -f /":               {[]string{"rm -rf /", "rm -rf //", "rm -rf /tmp/.."}, []string{"rm -rf /tmp"}},
-		"rm -rf $HOME":             {[]string{`rm -rf "${HOME}"`, "rm -rf $HOME/"}, []string{"rm -rf $HOME/tmp"}},
+		"rm build/":                {[]string{"rm build", "rm ./build", "rm build/."}, []string{"rm a/build", "rm rebuild"}},
+		"rm -rf $HOME":             {[]string{`rm -rf "${HOME}"`, "rm -rf $HOME/", "rm -rf ~/"}, []string{"rm -rf $HOME/tmp"}},
 		"git push --force":         {[]string{"git -C x push origin --force", "git push -f", "git push -uf o"}, []string{"git push --force-with-lease", "git push o $BRANCH", "git pull --force"}},
 		"find -delete":             {[]string{"find . -delete"}, []string{"find . -depth -type l -print -ls"}},
 		"kubectl --namespace prod": {[]string{"kubectl --namespace=prod get", "kubectl get --namespace prod"}, []string{"kubectl --namespace=dev --context=prod"}},
@@ -131,6 +132,7 @@ func TestBadPatterns(t *testing.T) {
 func TestHostileScriptsAreRefused(t *testing.T) {
 	const n = 1 << 20
 	for name, script := range map[string]string{
+		"commands":      strings.Repeat("a;", n),
 		"subshells":     strings.Repeat("( ", n),
 		"substitutions": strings.Repeat("$(", n),
 		"blocks":        strings.Repeat("{ ", n),
@@ -148,7 +150,7 @@ func TestHostileScriptsAreRefused(t *testing.T) {
 	} {
 		_, err := shell.Parse(script)
 		require.Error(t, err, name)
-		assert.Regexp(t, "too deeply|too much", err.Error(), name)
+		assert.Regexp(t, "too deeply|too much|too many", err.Error(), name)
 	}
 }
 
@@ -171,7 +173,9 @@ func FuzzParse(f *testing.F) {
 		f.Add(script)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		shell.Skim(text)
+		for c := range shell.Skim(text) {
+			assert.Contains(t, text+"\n", c.Path.Text)
+		}
 		script, err := shell.Parse(text)
 		if err != nil {
 			return

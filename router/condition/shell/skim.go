@@ -1,28 +1,34 @@
 package shell
 
 import (
-	"regexp"
+	"iter"
 	"strings"
-	"sync"
 )
 
-var skimTokens = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"[^"]*"|'[^']*'|[;|&(){}\n]|[^\s;|&(){}<>,"']+`)
-})
-
-// Skim finds the plain commands in text that need not be Bash, such as
+// Skim yields the plain commands in text that need not be Bash, such as
 // PowerShell. It knows quotes and separators, leaves backslashes and variables
 // as they are, and follows nothing.
-func Skim(text string) *Script {
-	w := &walker{Script: Script{indirect: true}}
-	var words []Word
-	for _, token := range append(skimTokens().FindAllString(text, -1), ";") {
-		if len(token) > 1 || !strings.Contains(";|&(){}\n", token) {
-			words = append(words, Word{Text: strings.Trim(token, `"'`), Glob: strings.Contains(token, "*")})
-		} else if len(words) > 0 {
-			w.note(words)
-			words = nil
+func Skim(text string) iter.Seq[Command] {
+	const separators, gaps, quotes = ";|&(){}\n", " \t\r<>,", `"'`
+	return func(yield func(Command) bool) {
+		var words []Word
+		for rest := text + "\n"; rest != ""; {
+			first, word := rest[:1], ""
+			switch {
+			case strings.Contains(quotes, first) && strings.Contains(rest[1:], first):
+				word, rest, _ = strings.Cut(rest[1:], first)
+			case strings.Contains(separators, first) && len(words) > 0:
+				if !yield(plainCommand(words, "")) {
+					return
+				}
+				words = nil
+			default:
+				end := strings.IndexAny(rest, separators+gaps+quotes)
+				word, rest = rest[:end], rest[max(end, 1):]
+			}
+			if word != "" {
+				words = append(words, Word{Text: word, Glob: strings.Contains(word, "*")})
+			}
 		}
 	}
-	return &w.Script
 }

@@ -74,7 +74,7 @@ func (w *walker) maybeScript(text string, in stream) {
 		return
 	}
 	w.script(text, in)
-	if w.err != nil && !errors.Is(w.err, errTooDeep) && !errors.Is(w.err, errTooComplex) {
+	if errors.Is(w.err, errSyntax) {
 		w.err = nil
 	}
 }

@@ -287,9 +287,10 @@ func (w *walker) xargs(options []option, words []Word, in stream) {
 	}
 	placeholder := ""
 	for _, o := range options {
-		if o.flag == "-I" || o.flag == "-J" {
+		switch o.flag {
+		case "-I", "-J":
 			placeholder = o.value
-		} else if o.flag == "-i" || o.flag == "--replace" {
+		case "-i", "--replace":
 			placeholder = "{}"
 		}
 	}

@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -11,12 +12,13 @@ import (
 // is close enough to have been meant. Among equals the first wins.
 func Nearest(word string, valid []string) string {
 	word = plain(word)
+	letters := utf8.RuneCountInString(word)
 	nearest, least := "", 0
 	for _, name := range valid {
 		other := plain(name)
 		distance := levenshtein.ComputeDistance(word, other)
-		related := distance <= max(2, len(word)/3) && distance < len(word) ||
-			min(len(word), len(other)) >= 3 && (strings.Contains(other, word) || strings.Contains(word, other))
+		related := distance <= max(2, letters/3) && distance < letters ||
+			min(letters, len(other)) >= 3 && (strings.Contains(other, word) || strings.Contains(word, other))
 		if related && (nearest == "" || distance < least) {
 			nearest, least = name, distance
 		}

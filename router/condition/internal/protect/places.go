@@ -37,7 +37,7 @@ func (g *Guard) resolve(dir, name string) string {
 
 // leadingVariable reads ~, ${NAME}, $NAME, $env:NAME and %NAME%.
 func leadingVariable(name string) (variable, rest string) {
-	if name == "" || !strings.Contains("~$%", name[:1]) {
+	if name == "" || !strings.ContainsAny(name[:1], "~$%") {
 		return "", name
 	}
 	end := strings.IndexAny(name, `/\`)

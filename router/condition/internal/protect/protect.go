@@ -6,13 +6,13 @@ package protect
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/hookweir/hookweir/router/condition/shell"
 	"github.com/hookweir/hookweir/router/condition/tool"
@@ -74,7 +74,7 @@ func (g *Guard) add(name string, secret bool) {
 	p := place{tool.Resolve("", name), secret}
 	if !slices.Contains(g.places, p) {
 		g.places = append(g.places, p)
-		g.clues = append(g.clues, strings.ToLower(path.Base(p.path)))
+		g.clues = append(g.clues, plain(path.Base(p.path)))
 	}
 }
 
@@ -107,38 +107,44 @@ func (g *Guard) Threatens(call *tool.Call, parse func(string) (*shell.Script, er
 	if g.reaches(dir, access{}) {
 		return true
 	}
-	text := strings.Map(plainLetter, call.Command)
+	text := plain(call.Command)
 	if !slices.ContainsFunc(g.clues, func(clue string) bool { return strings.Contains(text, clue) }) && !strings.Contains(call.Command, "$'") {
 		return false
 	}
 	script, err := parse(call.Command)
-	if err == nil && g.threatenedBy(script, dir, len(call.Command)) {
+	if err == nil && g.threatenedBy(slices.Values(script.Commands), script.Files, dir, len(call.Command)) {
 		return true
 	}
 	forWindows := strings.Contains(text, "$env:") || strings.Contains(call.Command, `%\`) || strings.Contains(call.Command, `~\`)
-	return (err != nil || forWindows) && g.threatenedBy(shell.Skim(call.Command), dir, 0)
+	return (err != nil || forWindows) && g.threatenedBy(shell.Skim(call.Command), nil, dir, 0)
 }
 
-// plainLetter drops the quoting that could split a clue.
-func plainLetter(r rune) rune {
-	switch r {
-	case '"', '\'', '\\':
-		return -1
-	case '\t':
-		return ' '
+// plain returns text in lower case and without the quoting that could split a clue.
+func plain(text string) string {
+	kept := make([]byte, 0, len(text))
+	for _, b := range []byte(text) {
+		switch {
+		case 'A' <= b && b <= 'Z':
+			b += 'a' - 'A'
+		case b == '\t':
+			b = ' '
+		case b == '"' || b == '\'' || b == '\\':
+			continue
+		}
+		kept = append(kept, b)
 	}
-	return unicode.ToLower(r)
+	return string(kept)
 }
 
-func (g *Guard) threatenedBy(script *shell.Script, start string, size int) bool {
+func (g *Guard) threatenedBy(commands iter.Seq[shell.Command], files []shell.File, start string, size int) bool {
 	dirOf := func(moved string) string { return cmp.Or(g.resolve(start, moved), start) }
-	for _, file := range script.Files {
+	for _, file := range files {
 		if g.reaches(g.resolve(dirOf(file.Dir), file.Name), access{}) {
 			return true
 		}
 	}
 	var kills, findsRouter bool
-	for _, c := range script.Commands {
+	for c := range commands {
 		// Many commands may share one input, which must not be read for each.
 		if isInterpreter(c.Program) && len(c.Input) <= size {
 			if size -= len(c.Input); g.quotedIn(c.Input, dirOf(c.Dir)) {
