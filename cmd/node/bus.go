@@ -2,6 +2,8 @@ package node
 
 import (
 	"context"
+	"fmt"
+	"net/url"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -18,23 +20,53 @@ import (
 // ClusterOptions are the settings for a NATS cluster of the user's own.
 type ClusterOptions struct{}
 
-func (n *Node) startBus(context.Context) (err error) {
+func (n *Node) startBus(ctx context.Context) error {
+	if err := n.loadCertificate(); err != nil {
+		return err
+	}
+	if _, err := access.ListenAddress(n.HTTP, n.door.certificate.Config()); err != nil {
+		return fmt.Errorf("--http: %w", err)
+	}
+	if err := n.embed(); err != nil {
+		return err
+	}
+	return n.loadKeys(ctx)
+}
+
+// embed starts a NATS server in this process.
+func (n *Node) embed() (err error) {
 	if n.keys, err = access.Open(n.Data); err != nil {
 		return err
 	}
-	b, err := broker.Start(broker.Options{DataDir: n.Data, Listen: n.Listen, Keys: n.keys, Log: n.Log})
+	b, err := broker.Start(broker.Options{DataDir: n.Data, Listen: n.Listen, TLS: n.door.certificate.Config(), Keys: n.keys, Log: n.Log})
 	if err != nil {
 		return err
 	}
 	n.onStop(b.Stop)
-	n.connect, n.address = b.Connect, b.Address()
-	n.AdminURL, n.AgentURL = n.keys.LocalURL(api.RoleAdmin, b.Address()), n.keys.LocalURL(api.RoleAgent, b.Address())
+	n.connect, n.door.cut = b.Connect, b.Cut
+	if err := n.advertise(&url.URL{Scheme: "nats", Host: n.door.certificate.Address(b.Address())}); err != nil {
+		return err
+	}
+	local := b.Address()
+	if n.door.certificate != nil {
+		if local, err = b.OpenDoor(n.keys.SavedAddress()); err != nil {
+			return err
+		}
+	}
+	n.useLocalKeys(local)
+	return n.openStore(1)
+}
 
+func (n *Node) useLocalKeys(address string) {
+	n.AdminURL, n.AgentURL = n.keys.LocalURL(api.RoleAdmin, address), n.keys.LocalURL(api.RoleAgent, address)
+}
+
+func (n *Node) openStore(replicas int) (err error) {
 	if n.bulk, err = n.dial("bulk"); err != nil {
 		return err
 	}
 	js, err := jetstream.New(n.bulk)
-	n.store = &store.Store{JS: js, Replicas: 1}
+	n.store = &store.Store{JS: js, Replicas: replicas}
 	return err
 }
 
@@ -56,6 +88,6 @@ func (n *Node) alone(name string, work func(context.Context) error) { n.run(name
 
 // announce writes the URL files last, so that whoever finds one is answered.
 func (n *Node) announce(context.Context) error {
-	n.Log.Info("hookweir is ready", "nats", n.address, "http", n.HTTPURL, "data", n.Data)
-	return n.keys.SaveURLs(n.address)
+	n.Log.Info("hookweir is ready", "nats", n.door.address, "http", n.HTTPURL, "data", n.Data)
+	return n.keys.SaveURLs(n.AdminURL, n.AgentURL)
 }

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -15,6 +16,11 @@ func (n *Node) serveHTTP(context.Context) error {
 		return fmt.Errorf("listening for HTTP (choose another address with --http): %w", err)
 	}
 	n.HTTPURL = "http://" + listener.Addr().String()
+	if secure := n.door.certificate.Config(); secure != nil {
+		secure.NextProtos = []string{"h2", "http/1.1"}
+		n.HTTPURL = "https://" + n.door.certificate.Address(listener.Addr().String())
+		listener = tls.NewListener(listener, secure)
+	}
 	// Waits and live pages end with this context; events do not look at it.
 	ctx, cancel := context.WithCancel(context.Background())
 	server := &http.Server{

@@ -28,7 +28,7 @@ type Node struct {
 	Router             *router.Router
 	Journal            *journal.Journal
 
-	address string                                   // of NATS, for clients
+	door    door
 	connect func(...nats.Option) (*nats.Conn, error) // opens a connection with the router's own rights
 	events  *nats.Conn                               // for agents and hook services
 	bulk    *nats.Conn                               // for everything that may take its time

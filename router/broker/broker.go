@@ -2,11 +2,12 @@
 package broker
 
 import (
-	"errors"
+	"cmp"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
-	"strconv"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -19,34 +20,52 @@ import (
 // maxPayload has room for a record with the largest event, its rewrite and its steps.
 const maxPayload = 3 * schema.MaxEventSize
 
+// handshakeSeconds is how long a client has for TLS, and again for its key.
+const handshakeSeconds = 5
+
 // Options say where the server keeps its data and listens.
 type Options struct {
 	DataDir string
-	Listen  string // host:port; port 0 picks a free one
+	Listen  string      // host:port; port 0 picks a free one
+	TLS     *tls.Config // required beyond loopback
 	Keys    *access.Directory
 	Log     *slog.Logger
 }
 
 // Broker is a running server.
 type Broker struct {
-	server *server.Server
-	auth   *authenticator
+	server       *server.Server
+	hooks        *server.Account
+	keys         *access.Directory
+	routerSecret string
+	log          *slog.Logger
+	door         net.Listener
+	accounting   sync.Mutex // held while an account is made
 }
 
 // Start starts a server that syncs every write and admits only known keys.
 func Start(o Options) (*Broker, error) {
-	host, port, err := loopback(o.Listen)
+	address, err := access.ListenAddress(o.Listen, o.TLS)
 	if err != nil {
 		return nil, err
 	}
-	auth := &authenticator{keys: o.Keys, routerSecret: schema.NewID()}
-	s, err := server.NewServer(&server.Options{
-		Host: host, Port: port, NoSigs: true,
+	b := &Broker{keys: o.Keys, routerSecret: schema.NewID(), log: o.Log}
+	options := &server.Options{
+		Host: address.IP.String(), Port: cmp.Or(address.Port, server.RANDOM_PORT), NoSigs: true,
 		JetStream: true, StoreDir: o.DataDir, SyncAlways: true, DisableJetStreamBanner: true,
 		MaxPayload: maxPayload, MaxPending: 8 * maxPayload,
-		CustomClientAuthentication: auth,
-	})
+		TLSConfig: o.TLS, TLSTimeout: handshakeSeconds, AuthTimeout: handshakeSeconds,
+		CustomClientAuthentication: b,
+	}
+	if err := options.ProcessConfigString(accounts); err != nil {
+		return nil, err
+	}
+	s, err := server.NewServer(options)
 	if err != nil {
+		return nil, err
+	}
+	b.server = s
+	if b.hooks, err = s.LookupAccount(access.HooksAccount); err != nil {
 		return nil, err
 	}
 	log := &logger{log: o.Log, fatal: make(chan string, 1)}
@@ -60,21 +79,7 @@ func Start(o Options) (*Broker, error) {
 		default:
 		}
 	}
-	return &Broker{server: s, auth: auth}, nil
-}
-
-func loopback(address string) (host string, port int, err error) {
-	tcp, err := net.ResolveTCPAddr("tcp", address)
-	if err != nil {
-		return "", 0, fmt.Errorf("the address to listen on must look like 127.0.0.1:4222: %w", err)
-	}
-	if !tcp.IP.IsLoopback() {
-		return "", 0, errors.New("listening beyond loopback, on " + strconv.Quote(address) + ", requires TLS")
-	}
-	if tcp.Port == 0 {
-		tcp.Port = server.RANDOM_PORT
-	}
-	return tcp.IP.String(), tcp.Port, nil
+	return b, nil
 }
 
 // Address returns the host and port on which the server listens.
@@ -82,11 +87,14 @@ func (b *Broker) Address() string { return b.server.Addr().String() }
 
 // Connect opens a connection with the router's own rights.
 func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
-	return nats.Connect("", append(options, nats.InProcessServer(b.server), nats.UserInfo(schema.RouterName, b.auth.routerSecret))...)
+	return nats.Connect("", append(options, nats.InProcessServer(b.server), nats.UserInfo(schema.RouterName, b.routerSecret))...)
 }
 
 // Stop shuts the server down and waits for it.
 func (b *Broker) Stop() {
 	b.server.Shutdown()
 	b.server.WaitForShutdown()
+	if b.door != nil {
+		b.door.Close()
+	}
 }

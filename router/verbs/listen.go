@@ -23,6 +23,9 @@ func (m *Mux) Listen(nc *nats.Conn, keys *access.Directory) (stop func(), err er
 	leave, err := intake.Listen(nc, schema.APIPrefix+"*.>", func(msg *nats.Msg) {
 		key, verb, _ := strings.Cut(strings.TrimPrefix(msg.Subject, schema.APIPrefix), ".")
 		caller, inbox := keys.Identify(key, msg.Reply)
+		if inbox == "" { // it may be a reply that an observer has steered here, under another key's token
+			return
+		}
 		if !budget.Take(key, len(msg.Data)) {
 			respond(nc, inbox, nil, api.Errorf(api.Unavailable, "the router is overloaded"))
 			return
@@ -45,9 +48,6 @@ func (m *Mux) Listen(nc *nats.Conn, keys *access.Directory) (stop func(), err er
 }
 
 func respond(nc *nats.Conn, inbox string, reply []byte, err error) {
-	if inbox == "" {
-		return
-	}
 	if int64(len(reply)) > nc.MaxPayload() {
 		err = api.Errorf(api.Invalid, "the reply of %d bytes is more than the NATS server's max_payload allows", len(reply))
 	}
