@@ -19,7 +19,7 @@ import (
 )
 
 func (n *Node) startObservers(ctx context.Context) error {
-	registry, err := observers.Open(ctx, observers.Options{Store: n.store, Records: n.records, Record: n.Router.Notice})
+	registry, err := observers.Open(ctx, observers.Options{Store: n.store, Records: n.records, Record: n.Router.Notice, Prefix: n.keys.PrefixOf})
 	if err != nil {
 		return err
 	}

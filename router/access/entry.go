@@ -2,6 +2,7 @@ package access
 
 import (
 	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/hookweir/hookweir/schema"
@@ -13,6 +14,9 @@ const (
 	// secretPrefix lets people and scanners recognise a secret.
 	secretPrefix = "hwk_"
 )
+
+// Secrets matches the secret of any key.
+var Secrets = regexp.MustCompile(secretPrefix + `\w+`)
 
 // entry is a key as it is stored. A revoked one stays, without its secrets.
 type entry struct {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
 
 	"github.com/hookweir/hookweir/router/access"
 	"github.com/hookweir/hookweir/schema"
@@ -53,7 +54,8 @@ func Start(o Options) (*Broker, error) {
 	options := &server.Options{
 		Host: address.IP.String(), Port: cmp.Or(address.Port, server.RANDOM_PORT), NoSigs: true,
 		JetStream: true, StoreDir: o.DataDir, SyncAlways: true, DisableJetStreamBanner: true,
-		MaxPayload: maxPayload, MaxPending: 8 * maxPayload,
+		JetStreamMaxStore: 1 << 60, // the router guards the disk itself, and keeps room for a prune's record
+		MaxPayload:        maxPayload, MaxPending: 8 * maxPayload,
 		TLSConfig: o.TLS, TLSTimeout: handshakeSeconds, AuthTimeout: handshakeSeconds,
 		CustomClientAuthentication: b,
 	}
@@ -68,7 +70,7 @@ func Start(o Options) (*Broker, error) {
 	if b.hooks, err = s.LookupAccount(access.HooksAccount); err != nil {
 		return nil, err
 	}
-	log := &logger{log: o.Log, fatal: make(chan string, 1)}
+	log := &logger{log: o.Log, fatal: make(chan string, 1), clients: rate.NewLimiter(1, 10)}
 	s.SetLogger(log, false, false)
 	s.Start()
 	for !s.ReadyForConnections(50*time.Millisecond) || len(log.fatal) > 0 {

@@ -4,12 +4,17 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+
+	"golang.org/x/time/rate"
+
+	"github.com/hookweir/hookweir/router/access"
 )
 
 // logger passes on the server's warnings, and keeps what stops it from starting.
 type logger struct {
-	log   *slog.Logger
-	fatal chan string
+	log     *slog.Logger
+	fatal   chan string
+	clients *rate.Limiter // anyone who can connect could otherwise fill the log
 }
 
 func (l *logger) Noticef(string, ...any) {}
@@ -23,7 +28,13 @@ func (l *logger) Warnf(format string, args ...any) {
 }
 
 func (l *logger) Errorf(format string, args ...any) {
-	l.log.Error("NATS: " + fmt.Sprintf(format, args...))
+	text := fmt.Sprintf(format, args...)
+	switch {
+	case !strings.Contains(text, " - cid:"):
+		l.log.Error("NATS: " + text)
+	case l.clients.Allow(): // a client's mistake, such as a secret in place of its name
+		l.log.Warn("NATS: " + access.Secrets.ReplaceAllString(text, "[secret]"))
+	}
 }
 
 func (l *logger) Fatalf(format string, args ...any) {
