@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -58,7 +57,7 @@ type Agent struct {
 	spooled  chan struct{} // the spool may hold something
 
 	stop    context.CancelFunc
-	courier sync.WaitGroup
+	stopped chan struct{} // the courier has ended
 }
 
 // Connect returns an agent at once and connects in the background, for as long
@@ -82,7 +81,7 @@ func Connect(options Options) (*Agent, error) {
 		return nil, err
 	}
 
-	a := &Agent{options: options, spooled: make(chan struct{}, 1)}
+	a := &Agent{options: options, spooled: make(chan struct{}, 1), stopped: make(chan struct{})}
 	a.spool, a.spoolErr = spoolFor(options.SpoolDir, identity)
 	// A local router may come back on another port. Any other router is not ours.
 	follow := func() bus.Address {
@@ -94,7 +93,7 @@ func Connect(options Options) (*Agent, error) {
 	a.link = link.Open(follow, options.NATS, options.Logger, a.wakeCourier)
 	life, stop := context.WithCancel(context.Background())
 	a.stop = stop
-	a.courier.Go(func() { a.flushUntil(life) })
+	go a.flushUntil(life)
 	return a, nil
 }
 
@@ -113,6 +112,10 @@ func (o Options) locate() (address bus.Address, identity string, err error) {
 // is in the spool stays there for the next process.
 func (a *Agent) Close() {
 	a.stop()
-	a.courier.Wait()
+	select {
+	case <-a.stopped:
+	case <-time.After(closeGrace):
+	}
 	a.link.Close()
+	<-a.stopped
 }

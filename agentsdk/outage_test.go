@@ -245,3 +245,14 @@ func TestALostWaitDeniesWhenTheApprovalExpires(t *testing.T) {
 	assert.Equal(t, schema.CodeRouterUnreachable, outcome.Code)
 	assert.True(t, time.Now().After(expires))
 }
+
+func TestCloseDoesNotWaitForAHungRouter(t *testing.T) {
+	t.Parallel()
+	bare, heard, dir := startNATS(t), make(chan struct{}), t.TempDir()
+	bare.listen(t, func(*nats.Msg) { close(heard) })
+	agent := connect(t, agentsdk.Options{URL: bare.url("agent:pw"), SpoolDir: dir, Timeout: time.Hour})
+	require.NoError(t, agent.Spool(call(t, "ls", "{}"), schema.Outcome{Decision: schema.Deny}))
+	<-heard
+	agent.Close()
+	assert.Len(t, spooled(t, dir), 1, "what was not answered stays")
+}

@@ -19,6 +19,9 @@ const (
 	// courierPause comes before each delivery in the background, so that a
 	// one-shot process is gone before the first.
 	courierPause = time.Second
+	// closeGrace is how long Close waits for a delivery in flight. One that is
+	// cut off may be recorded twice.
+	closeGrace = 250 * time.Millisecond
 )
 
 // spoolFor returns the spool of one key at one router, which no other shares.
@@ -58,7 +61,7 @@ func (a *Agent) put(e *schema.Event, told schema.Outcome) error {
 		return err
 	}
 	// A router repeats the reported code, and these must stay its own to give.
-	if unrecorded(told.Code) || refused(told.Code) {
+	if unrecorded(told.Code) || told.Code == schema.CodeForbidden {
 		told.Code, told.Reason = "", fmt.Sprintf("%s: %s", told.Code, told.Reason)
 	}
 	e = withReport(e, settle(reportOf(e), told))
@@ -102,7 +105,7 @@ func (a *Agent) deliver(ctx context.Context, entry []byte) error {
 	switch {
 	case err != nil:
 		return faultOf(err)
-	case refused(outcome.Code):
+	case refused(outcome.Code) && outcome.Code != reportOf(e).Code:
 		return fmt.Errorf("%w: %s", spool.ErrUndeliverable, outcome.Reason)
 	case unrecorded(outcome.Code):
 		return schema.Faultf(outcome.Code, "%s", outcome.Reason)
@@ -119,6 +122,7 @@ func (a *Agent) wakeCourier() {
 
 // flushUntil empties the spool whenever it may hold something.
 func (a *Agent) flushUntil(life context.Context) {
+	defer close(a.stopped)
 	for {
 		select {
 		case <-a.spooled:
@@ -127,7 +131,6 @@ func (a *Agent) flushUntil(life context.Context) {
 		if !pause(life, courierPause) {
 			return
 		}
-		// An event cut off in flight would be recorded twice.
 		err := a.flush(life, context.WithoutCancel(life))
 		switch {
 		case errors.Is(err, spool.ErrUndeliverable):

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookweir/hookweir/agentsdk"
+	"github.com/hookweir/hookweir/cmd/node"
 	"github.com/hookweir/hookweir/cmd/node/nodetest"
 	"github.com/hookweir/hookweir/schema"
 )
@@ -49,14 +50,16 @@ func TestADamagedEntryHoldsUpNoOther(t *testing.T) {
 	options := agentsdk.Options{URL: r.url, SpoolDir: t.TempDir()}
 	writer := connect(t, options)
 	writer.Close()
-	for _, code := range []schema.Code{"", schema.CodeOverloaded, schema.CodeForbidden} {
+	for _, code := range []schema.Code{"", schema.CodeOverloaded, schema.CodeForbidden, schema.CodeTooLarge} {
 		require.NoError(t, writer.Spool(call(t, "ls", "{}"), schema.Outcome{Decision: schema.Deny, Code: code}))
 	}
 	require.NoError(t, os.Truncate(spooled(t, options.SpoolDir)[0], 20))
 
 	require.ErrorContains(t, connect(t, options).Flush(t.Context()), "damaged")
 	assert.Empty(t, spooled(t, options.SpoolDir))
-	assert.Equal(t, []string{"tool.before deny", "tool.before deny"}, r.trail())
+	assert.Equal(t, []string{"tool.before deny", "tool.before deny", "tool.before deny"}, r.trail())
+	aside, _ := filepath.Glob(filepath.Join(options.SpoolDir, "*", "*.refused"))
+	assert.Len(t, aside, 1, "a code that the router only repeats is no refusal")
 }
 
 func TestEventsThatGateNothingAreStoredOrFail(t *testing.T) {
@@ -90,4 +93,20 @@ func TestAnAgentThatStartsBeforeItsRouterRecovers(t *testing.T) {
 
 	r.setDown(false)
 	require.Eventually(t, func() bool { _, err := agent.Prompt(t.Context(), "hello"); return err == nil }, patience, poll)
+}
+
+func TestAnAgentFollowsItsLocalRouterToAnotherPort(t *testing.T) {
+	first := nodetest.Start(t, "hooks: []")
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "AppData"} {
+		t.Setenv(name, t.TempDir()) // where a login would be
+	}
+	t.Setenv("HOOKWEIR_URL", "")
+	t.Setenv("HOOKWEIR_DATA", first.DataDir)
+	agent := connect(t, agentsdk.Options{})
+	first.Stop()
+	_, err := agent.Send(t.Context(), schema.ServerStop{})
+	require.NoError(t, err)
+
+	second := nodetest.Start(t, "hooks: []", func(o *node.Options) { o.Data = first.DataDir })
+	assert.Len(t, second.AwaitRecords(1, "server.stop"), 1)
 }
