@@ -11,7 +11,7 @@ import (
 func TestNearest(t *testing.T) {
 	valid := []string{"name", "events", "timeout", "onFailure", "when"}
 	for word, want := range map[string]string{
-		"event": "events", "on_failure": "onFailure", "TIMEOUT": "timeout", "timeoutSeconds": "timeout", "whn": "when", "ｗｈｅｎ": "", "banana": "", "": "",
+		"event": "events", "on_failure": "onFailure", "TIMEOUT": "timeout", "timeoutSeconds": "timeout", "wxen": "when", "ｗｈｅｎ": "", "banana": "", "": "",
 	} {
 		assert.Equal(t, want, suggest.Nearest(word, valid), word)
 	}
