@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -37,6 +38,7 @@ type Journal struct {
 	stop   func()
 	behind chan struct{} // asks for a refresh
 	marks  marks
+	guard  atomic.Pointer[func(record []byte) error]
 
 	mu       sync.Mutex
 	tip      Position      // where the next message will be, as far as we know

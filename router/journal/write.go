@@ -41,6 +41,11 @@ func (j *Journal) Append(ctx context.Context, record []byte) error {
 	if len(record) > j.MaxRecord() {
 		return fmt.Errorf("a record of %d bytes does not fit the journal", len(record))
 	}
+	if check := j.guard.Load(); check != nil {
+		if err := (*check)(record); err != nil {
+			return err
+		}
+	}
 	b, err := j.writer.enqueue(record)
 	if err != nil {
 		return err
@@ -53,6 +58,9 @@ func (j *Journal) Append(ctx context.Context, record []byte) error {
 		return errLate
 	}
 }
+
+// Guard sets a check that every later append must pass.
+func (j *Journal) Guard(check func(record []byte) error) { j.guard.Store(&check) }
 
 // MaxRecord returns the size of the largest record that fits both the journal
 // and the feed.
