@@ -79,6 +79,9 @@ func (r *reader) dir() string {
 	return dir
 }
 
+// The parser refuses these too, but without a line.
+var controlCharacter = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f]`)
+
 func (r *reader) decode(saved []byte) (string, bool) {
 	if len(saved) > MaxSize {
 		r.fail(0, fmt.Sprintf("the config is larger than %d MiB", MaxSize>>20))
@@ -89,6 +92,10 @@ func (r *reader) decode(saved []byte) (string, bool) {
 	for i, line := range r.lines {
 		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
 			r.fail(i+1, "this is not UTF-8 text; save the file as UTF-8")
+			return "", false
+		}
+		if control := controlCharacter.FindString(line); control != "" {
+			r.fail(i+1, fmt.Sprintf("YAML does not allow the control character %q", control))
 			return "", false
 		}
 	}
@@ -176,7 +183,8 @@ var syntaxHints = []struct {
 	hint string
 }{
 	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
-	{regexp.MustCompile(`^ *\x{a0}`), "indent with plain spaces, not non-breaking ones"},
+	{regexp.MustCompile(`\x{a0}`), "this line holds a no-break space, as from a web page; retype its spaces"},
+	{regexp.MustCompile("^```"), "remove the Markdown fence"},
 	{regexp.MustCompile(`(: +|[\[,] *|- +)\*`), "put a glob that begins with * in quotes"},
 	{regexp.MustCompile(`\bwhen: +([!"'\[]|.*: )`), `write "when: >-" and the condition on the next line`},
 	{regexp.MustCompile(`"[^"]*\\[^"]*"`), "put text that holds a backslash in single quotes"},
@@ -190,10 +198,11 @@ func (r *reader) failSyntax(err error) {
 	if anchor := unknownAnchor.FindStringSubmatch(message); anchor != nil {
 		line = 1 + slices.IndexFunc(r.lines, func(s string) bool { return strings.Contains(s, "*"+anchor[1]) })
 	}
-	// The parser may name the line before the one that it stumbled over.
-	for at := line; line > 0 && at <= min(line+1, len(r.lines)); at++ {
+	line = max(line, 1) // the parser does not number the first line
+	// It may also name a neighbour of the line that is at fault.
+	for _, at := range []int{line, line + 1, line - 1} {
 		for _, slip := range syntaxHints {
-			if slip.line.MatchString(r.lines[at-1]) {
+			if at >= 1 && at <= len(r.lines) && slip.line.MatchString(r.lines[at-1]) {
 				r.fail(at, message+"; "+slip.hint)
 				return
 			}

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
@@ -38,7 +40,7 @@ func applyCommand() *cobra.Command {
 				return err
 			}
 		}
-		findings, err := api.CheckConfig.Call(cmd.Context(), router, sent)
+		findings, err := patiently(cmd, api.CheckConfig, router, sent)
 		if err != nil {
 			return err
 		}
@@ -63,7 +65,7 @@ func applyCommand() *cobra.Command {
 			return nil
 		}
 		terms.Base = &current.Number
-		published, err := api.PublishConfig.Call(cmd.Context(), router, api.Publication{Draft: sent, Change: terms})
+		published, err := patiently(cmd, api.PublishConfig, router, api.Publication{Draft: sent, Change: terms})
 		if err != nil {
 			return err
 		}
@@ -74,6 +76,13 @@ func applyCommand() *cobra.Command {
 		return nil
 	})
 	return cmd
+}
+
+// patiently gives a busy router the time to compile thousands of conditions.
+func patiently[Request, Reply any](cmd *cobra.Command, verb api.Verb[Request, Reply], router *bus.Conn, request Request) (Reply, error) {
+	ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Minute)
+	defer cancel()
+	return verb.Call(ctx, router, request)
 }
 
 func takeOverFlag(cmd *cobra.Command, terms *api.Change) {

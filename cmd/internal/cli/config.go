@@ -114,7 +114,7 @@ func rollbackCommand() *cobra.Command {
 			return err
 		}
 		terms.Base = &current.Number
-		published, err := api.RollBackConfig.Call(cmd.Context(), router, api.Rollback{To: old.Number, Change: terms})
+		published, err := patiently(cmd, api.RollBackConfig, router, api.Rollback{To: old.Number, Change: terms})
 		if err != nil {
 			return err
 		}

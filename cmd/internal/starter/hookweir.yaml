@@ -13,9 +13,9 @@ hooks:
   - name: no-wipe
     events: [tool.before]
     when: >-
-      shell.runs(tool.command, "rm -r /") || shell.runs(tool.command, "rm -R /") ||
-      shell.runs(tool.command, "rm -r ~") || shell.runs(tool.command, "rm -R ~") ||
-      tool.command.matches(r'(^|[;&|(]\s*|sudo\s+)rm\s+(-\S+\s+)+"?(/\*|(~|\$HOME|\$\{HOME\})"?(/\*?)?)"?\s*($|[;&|)])')
+      shell.runs(tool.command, "rm -r /") || shell.runs(tool.command, "rm -r ~") ||
+      shell.runs(tool.command, "rm -r") &&
+      tool.command.matches(r'\brm\s+(-\S+\s+)+"?(/\*|(~|\$HOME|\$\{HOME\})"?(/\*?)?)"?($|[\s;&|)])')
     rule:
       decision: deny
       reason: This would delete the whole disk or home directory.
@@ -44,7 +44,9 @@ hooks:
 
   - name: run-a-download
     events: [tool.before]
-    when: tool.command.matches(r'\b(curl|wget)\b[^;&]*\|\s*(sudo\s+)?(ba|z)?sh\b')
+    when: >-
+      (shell.runs(tool.command, "curl") || shell.runs(tool.command, "wget")) &&
+      tool.command.matches(r'\b(curl|wget)\b[^;]*\|\s*(sudo\s+)?(ba|z)?sh\b')
     rule:
       decision: ask
       reason: This runs a script straight from the network.
@@ -56,7 +58,9 @@ hooks:
       tool.paths.exists(p,
         p.matches(r'(^|/)(\.env(\.[^/]+)?|\.netrc|\.aws/credentials|\.ssh/id_[^/]+)$') &&
         !p.matches(r'\.(example|sample|template|pub)$')) ||
-      tool.command.matches(r'\b(cat|head|tail|less|more|grep|base64)\s([^;&|>]*[\s/"])?(\.env(\.local|\.production)?|\.netrc|\.aws/credentials|\.ssh/id_\w+)"?($|[\s;&|)])')
+      ["cat", "head", "tail", "less", "grep", "base64"].exists(reader,
+        shell.runs(tool.command, reader) && tool.command.matches(
+          reader + r'\s([^;&|>]*[\s/])?[\x22\x27]?(\.env(\.local|\.production)?|\.netrc|\.aws/credentials|\.ssh/id_\w+)($|[^\w.-])'))
     rule:
       decision: deny
       reason: This file holds credentials. Ask the user for what you need from it.
@@ -81,7 +85,7 @@ tests:
     expect: {decision: allow}
   - name: mentioning a command is not running it
     event: tool.before
-    data: {toolName: Bash, arguments: {command: "git commit -m 'explain terraform destroy'"}}
+    data: {toolName: Bash, arguments: {command: "git commit -m 'explain terraform destroy; never cat .env'"}}
     expect: {decision: allow}
   - name: wiping the disk is denied, however it is wrapped
     event: tool.before

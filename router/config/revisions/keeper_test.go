@@ -303,6 +303,16 @@ func TestFollowsAFileHoweverItIsReplaced(t *testing.T) {
 	assert.Equal(t, file, c.notices[4].File)
 }
 
+func TestHalfOfAFileIsGivenTimeToBecomeWhole(t *testing.T) {
+	c := newCluster(t)
+	file := c.write(filepath.Join(t.TempDir(), "hookweir.yaml"), named("whole")+"selfProtection: true\n")
+	r := c.router(file)
+	began := time.Now()
+	c.write(file, named("half"))
+	c.awaits(r, "half")
+	assert.Greater(t, time.Since(began), time.Second)
+}
+
 func TestABadFileNeverSwitchesTheGuardsOff(t *testing.T) {
 	c := newCluster(t)
 	file := c.write(filepath.Join(t.TempDir(), "hookweir.yaml"), named("good"))
