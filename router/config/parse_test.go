@@ -161,7 +161,7 @@ var refusals = []struct {
 	{"observers: [{name: a b, file: {path: x}}]", "must be 1 to 64", true},
 	{"observers: [{name: o, events: [], file: {path: x}}]", "leave the key out", true},
 	{"hooks: []\ntests: [{event: run.start, expect: {}}]", "expects nothing", false},
-	{"hooks: []\ntests: [{event: run.start, expect: {decison: deny}}]", `test 1: expect: unknown key "decison"; did you mean "decision"?`, true},
+	{"hooks: []\ntests: [{event: run.start, expect: {decisoin: deny}}]", `test 1: expect: unknown key "decisoin"; did you mean "decision"?`, true},
 	{"hooks: []\ntests: [{event: run.start, data: [], expect: {decision: deny}}]", "data: must be a mapping", true},
 }
 

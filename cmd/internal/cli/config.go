@@ -73,7 +73,7 @@ func showRevisionCommand() *cobra.Command {
 			return err
 		}
 		if revision.Number == 0 {
-			return errors.New(nothingPublished)
+			return errors.New("no config has been published")
 		}
 		if term.Width(cmd.OutOrStdout()) > 0 {
 			revision.Text = term.SafeLines(unixLines(revision.Text))

@@ -7,7 +7,8 @@
 # `tool` is the same for every coding agent: tool.command is the script of a
 # shell tool, and tool.paths are the absolute paths that a file tool touches.
 # shell.runs looks at the parsed script, so it sees through &&, sudo and sh -c,
-# and ignores text that only mentions a command.
+# and ignores text that only mentions a command. It reads Bash: a script that
+# does not parse, as much PowerShell does not, is denied.
 
 hooks:
   - name: no-wipe
