@@ -27,6 +27,8 @@ Flags:
   --data DIR                   the local router's data directory
   --timeout DURATION           how long the router's hooks may take (default 10s)
   --harness-timeout DURATION   how long the harness waits, if not its default
+  --unattended                 nobody is at the harness, so an ask waits for a
+                               hookweir approval (also HOOKWEIR_UNATTENDED=1)
   --fail-open                  go ahead when no router is there; still recorded
 `
 
@@ -36,6 +38,7 @@ type options struct {
 	agent          string
 	timeout        time.Duration
 	harnessTimeout time.Duration
+	unattended     bool
 	failOpen       bool
 }
 
@@ -49,6 +52,7 @@ func parseArgs(args []string) (options, error) {
 	flags.Func("data", "", func(dir string) error { return os.Setenv("HOOKWEIR_DATA", dir) })
 	flags.Func("timeout", "", positive(&o.timeout))
 	flags.Func("harness-timeout", "", positive(&o.harnessTimeout))
+	flags.BoolVar(&o.unattended, "unattended", os.Getenv("HOOKWEIR_UNATTENDED") == "1", "")
 	flags.BoolVar(&o.failOpen, "fail-open", false, "")
 
 	var words []string

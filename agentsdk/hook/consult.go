@@ -18,7 +18,9 @@ const catchUp = 2 * time.Second
 func (o options) consult(ctx context.Context, call *harness.Call) harness.Reply {
 	agent, err := agentsdk.Connect(agentsdk.Options{Agent: cmp.Or(o.agent, call.Harness.Name), Timeout: o.timeout, FailOpen: o.failOpen})
 	if err != nil { // with no router known there is no spool either, so this never fails open
-		return call.Reply(schema.Faultf(schema.CodeRouterUnreachable, "%v", err).Outcome())
+		return call.Answer(fileTally{}, func(*schema.Event) schema.Outcome {
+			return schema.Faultf(schema.CodeRouterUnreachable, "%v", err).Outcome()
+		})
 	}
 	defer agent.Close()
 

@@ -79,7 +79,8 @@ func (o options) answer(ctx context.Context, call *harness.Call, started time.Ti
 	last, cancel := context.WithDeadline(context.WithoutCancel(ctx), started.Add(patience-reserve/3))
 	defer cancel()
 
-	call.SetProjectDir(cmp.Or(os.Getenv("CURSOR_PROJECT_DIR"), os.Getenv("CLAUDE_PROJECT_DIR")))
+	call.SetProjectDir(projectDir())
+	call.Event.OwnPrompt = call.Event.OwnPrompt && !o.unattended
 	spare, event := *call, *call.Event // the work may still be changing the call
 	spare.Event = &event
 	reply, err := within(last, func() harness.Reply { return o.consult(work, call) })
@@ -88,6 +89,9 @@ func (o options) answer(ctx context.Context, call *harness.Call, started time.Ti
 	}
 	return reply
 }
+
+// projectDir is the project's root. All but Codex set this variable, whatever their name.
+func projectDir() string { return os.Getenv("CLAUDE_PROJECT_DIR") }
 
 // patience is how long the harness waits for this hook.
 func (o options) patience(h *harness.Harness, p *harness.Point) time.Duration {

@@ -73,8 +73,7 @@ func Commands(entry schema.JSON) []string {
 // registered reports whether the caller also runs this hook from its own
 // settings. In any doubt it says no: judged twice is better than never.
 func registered(call *harness.Call) bool {
-	metadata := call.Event.Data.Get("metadata")
-	project := cmp.Or(os.Getenv("CURSOR_PROJECT_DIR"), os.Getenv("COPILOT_PROJECT_DIR"), metadata.Get("cwd").Text())
+	project := cmp.Or(projectDir(), call.Event.Data.Get("metadata").Get("cwd").Text())
 	for _, scope := range Scopes {
 		path, err := SettingsFile(call.Harness, scope, project)
 		if err != nil {

@@ -10,20 +10,20 @@ import (
 )
 
 // fileTally is the [harness.Tally] of a process that lasts for one call. It
-// keeps a file for each conversation that is being sent back to work.
+// keeps a file for each key that is not zero.
 type fileTally struct{}
 
 const tallyFormat = "v1 %d\n"
 
 func (fileTally) path(key string) (string, error) {
 	dir, err := bus.DataDir()
-	return filepath.Join(dir, "continuations", fmt.Sprintf("%x", sha256.Sum256([]byte(key)))), err
+	return filepath.Join(dir, "tally", fmt.Sprintf("%x", sha256.Sum256([]byte(key)))), err
 }
 
 func (t fileTally) Get(key string) (count int) {
 	if path, err := t.path(key); err == nil {
 		text, _ := os.ReadFile(path)
-		_, _ = fmt.Sscanf(string(text), tallyFormat, &count) // no file, no continuations
+		_, _ = fmt.Sscanf(string(text), tallyFormat, &count) // no file is zero
 	}
 	return count
 }

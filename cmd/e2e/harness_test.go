@@ -78,7 +78,7 @@ func TestOneConfigGovernsEveryHarness(t *testing.T) {
 		assert.NoFileExists(t, filepath.Join(s.project, "original"))
 		assert.FileExists(t, filepath.Join(s.project, "rewritten"))
 		assert.FileExists(t, filepath.Join(s.project, "approved"))
-		for _, text := range []string{"The build is green.", "That file is frozen.", "Ledger entry ", "Payroll is private."} {
+		for _, text := range []string{"The build is green.", "That file is frozen", "Ledger entry ", "Payroll is private."} {
 			assert.True(t, s.model.heard(text), "the model never heard %q", text)
 		}
 		for _, text := range []string{account, "Salary figures"} {
@@ -86,7 +86,7 @@ func TestOneConfigGovernsEveryHarness(t *testing.T) {
 		}
 
 		trail := s.trail()
-		assert.Subset(t, trail, []string{"session.start allow", "prompt.submit allow", "run.end allow"})
+		assert.Subset(t, trail, []string{"session.start allow", "prompt.submit allow", "run.end allow", "session.end allow"})
 		assert.Equal(t, []string{
 			"tool.before deny touch denied",
 			"tool.before allow touch original", "tool.after allow touch rewritten",
@@ -117,6 +117,35 @@ func TestARedactedPromptNeverReachesTheModel(t *testing.T) {
 	})
 }
 
+func TestARefusedSessionNeverReachesTheModel(t *testing.T) {
+	eachAgent(t, nil, func(t *testing.T, s *session) {
+		s.serve("hooks: [{name: closed, events: [session.start], rule: {decision: deny}}]")
+		s.prompt("Let me in.")
+		assert.Contains(t, s.trail(), "session.start deny")
+		assert.False(t, s.model.heard("Let me in."))
+	})
+}
+
+func TestCopilotAlsoRunningClaudesHookJudgesOnce(t *testing.T) {
+	copilot := codingAgents[slices.IndexFunc(codingAgents, func(a codingAgent) bool { return a.name == "copilot" })]
+	for _, installs := range [][]string{{"claude"}, {"claude", "copilot"}} {
+		s := copilot.start(t, "touch denied", "touch original", "cat accounts")
+		s.env = append(s.env, "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=true")
+		s.write("project/accounts", account)
+		s.run("git", "init", "--quiet")
+		for _, name := range installs {
+			s.run(hookweir(), "install", name, "--project")
+		}
+		s.serve(policy)
+		s.prompt("Tidy up.")
+		assert.NoFileExists(t, filepath.Join(s.project, "denied"))
+		assert.FileExists(t, filepath.Join(s.project, "rewritten"))
+		assert.False(t, s.model.heard(account))
+		assert.Len(t, s.replay("--agent", "copilot", "--event", "tool.before"), 3)
+		assert.Empty(t, s.replay("--agent", "claude"))
+	}
+}
+
 func TestContinuationsAreCapped(t *testing.T) {
 	eachAgent(t, nil, func(t *testing.T, s *session) {
 		s.serve("hooks: [{name: never-done, events: [run.end], maxContinuations: 2, rule: {decision: continue, reason: Run the tests.}}]")
@@ -130,6 +159,9 @@ func TestContinuationsAreCapped(t *testing.T) {
 func TestAnAskIsNeverTakenForAYes(t *testing.T) {
 	eachAgent(t, []string{"touch asked"}, func(t *testing.T, s *session) {
 		s.serve("hooks: [{name: always-ask, events: [tool.before], rule: {decision: ask}, approval: {expires: 1s}}]")
+		if s.name == "gemini" { // without a terminal, its own prompt waits for ever
+			s.env = append(s.env, "HOOKWEIR_UNATTENDED=1")
+		}
 		s.prompt("Go on.") // with nobody to answer, here or there
 		assert.Contains(t, s.trail(), "tool.before ask touch asked")
 		assert.NoFileExists(t, filepath.Join(s.project, "asked"))

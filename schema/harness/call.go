@@ -27,6 +27,8 @@ type Call struct {
 	Point   *Point
 	Event   *schema.Event // never nil, but with a Fault it may be incomplete
 	Fault   *schema.Fault // why the payload cannot be judged, if it cannot
+
+	subAgentID string
 }
 
 // Read turns the payload of one of the harness's events into a call. An event
@@ -42,7 +44,9 @@ func (h *Harness) Read(event string, payload []byte) *Call {
 		OwnPrompt: c.Point.ask != "", Data: "{}",
 	}
 	c.fill(body)
-	if c.Fault == nil {
+	if c.Point.brake {
+		c.Fault = nil
+	} else if c.Fault == nil {
 		c.Fault = check(c.Event)
 	}
 	return c
@@ -147,8 +151,8 @@ func (c *Call) infer(body schema.JSON) {
 		suggest("metadata.cwd", root.Text())
 	}
 	// Without an id, the type is that of a top-level agent.
-	if id := body.Get("agent_id").Text(); id != "" {
-		suggest("subAgent", cmp.Or(body.Get("agent_type").Text(), id))
+	if c.subAgentID = cmp.Or(body.Get("agent_id"), body.Get("agentId")).Text(); c.subAgentID != "" {
+		suggest("subAgent", cmp.Or(cmp.Or(body.Get("agent_type"), body.Get("agentType")).Text(), c.subAgentID))
 	}
 	if c.Harness == Cursor {
 		suggest("toolName", cursorTools[c.Point.Name])

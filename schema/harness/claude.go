@@ -41,7 +41,7 @@ var Claude = &Harness{
 	},
 	common: snakeCommon.and(fields{{"prompt_id", run}}),
 	Points: []Point{
-		{Name: "SessionStart", Event: schema.EventSessionStart, Install: true, fields: withSource, notice: halt, context: addContext},
+		{Name: "SessionStart", Event: schema.EventSessionStart, Install: true, fields: withSource, notice: tellUser, context: addContext},
 		{Name: "SessionEnd", Event: schema.EventSessionEnd, Install: true, fields: withReason},
 		{Name: "UserPromptSubmit", Event: schema.EventPromptSubmit, Install: true, fields: withPrompt, deny: block, context: addContext},
 		{
@@ -56,10 +56,11 @@ var Claude = &Harness{
 			rewrite: `{"hookSpecificOutput":{"hookEventName":"$event","updatedToolOutput":"$value"}}`, carry: claudeResult, blank: claudeBlank,
 		},
 		{
-			// The text of an error cannot be replaced. Only a halt keeps it from the model.
-			Name: "PostToolUseFailure", Event: schema.EventToolError, Install: true, deny: halt, context: addContext,
+			// Nothing said here keeps the error from the model. A halt at the next event does.
+			Name: "PostToolUseFailure", Event: schema.EventToolError, Install: true, notice: tellUser, context: addContext,
 			fields: snakeCall.and(fields{{"error", "error"}, {"duration_ms", "durationMs"}}),
 		},
+		{Name: "PostToolBatch", Event: schema.CustomEvent("PostToolBatch"), Install: true, brake: true, deny: halt},
 		{Name: "Stop", Event: schema.EventRunEnd, Install: true, fields: snakeStop, resume: block, notice: tellUser},
 		{Name: "SubagentStart", Event: schema.EventRunStart, Install: true, notice: tellUser, context: addContext},
 		{Name: "SubagentStop", Event: schema.EventRunEnd, Install: true, fields: snakeStop, resume: block, notice: tellUser},
@@ -68,7 +69,6 @@ var Claude = &Harness{
 		custom("PreSkillShellCommand", denyCall, ""),
 		custom("PreModelSwitch", denyCall, ""),
 		custom("PostModelSwitch", "", addContext),
-		custom("PostToolBatch", block, addContext),
 		custom("UserPromptExpansion", block, addContext),
 		custom("PreCompact", block, ""),
 		custom("TaskCreated", block, ""),

@@ -46,6 +46,7 @@ type Point struct {
 
 	alias  string // another spelling of the name
 	fields fields
+	brake  bool // it is never judged: it only carries out a denial of tool.error
 
 	// An empty form is an answer that the harness would ignore.
 	deny    form

@@ -224,6 +224,27 @@ func TestContinuationsAreCountedForEachConversation(t *testing.T) {
 	assert.Empty(t, stop(`{"session_id":"c"}`, schema.Continue).Get("decision"), "what cannot be counted cannot be capped")
 }
 
+func TestADenialThatTheHarnessIgnoresTakesEffectLater(t *testing.T) {
+	kept := tally{counts: map[string]int{}}
+	answer := func(event, session string, o schema.Outcome) schema.JSON {
+		payload := schema.JSON(anything).With("session_id", schema.Text(session))
+		return harness.Claude.Read(event, []byte(payload)).Answer(kept, func(*schema.Event) schema.Outcome { return o }).Body
+	}
+	allow, deny := schema.Outcome{Decision: schema.Allow}, schema.Outcome{Decision: schema.Deny}
+
+	answer("SessionStart", "a", deny)
+	answer("SessionStart", "b", schema.Faultf(schema.CodeRouterUnreachable, "down").Outcome())
+	assert.Contains(t, answer("UserPromptSubmit", "a", allow), "refused this session")
+	assert.Empty(t, answer("UserPromptSubmit", "b", allow), "an outage at the start does not spoil a session")
+	answer("SessionStart", "a", allow)
+	assert.Empty(t, answer("UserPromptSubmit", "a", allow))
+
+	answer("PostToolUseFailure", "a", schema.Outcome{Decision: schema.Allow, Value: `"masked"`})
+	assert.Empty(t, answer("PostToolBatch", "b", deny))
+	assert.Contains(t, answer("PostToolBatch", "a", allow), `"continue":false`)
+	assert.Empty(t, answer("PostToolBatch", "a", allow))
+}
+
 func FuzzRead(f *testing.F) {
 	for _, payload := range []string{claudeCall, geminiCall, copilotCall, cursorCall, bashResult, `{"llm_request":1,"error":[]}`} {
 		f.Add(payload, uint8(3))

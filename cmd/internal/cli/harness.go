@@ -64,6 +64,7 @@ func installCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&options.Agent, "agent", "", "publish as this agent (default: the harness's name)")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 0, "how long the router's hooks may take (default 10s)")
+	cmd.Flags().BoolVar(&options.Unattended, "unattended", false, "nobody is at the harness, so an ask waits for a hookweir approval")
 	cmd.Flags().BoolVar(&options.FailOpen, "fail-open", false, "go ahead when no router is there; still recorded")
 	return cmd
 }

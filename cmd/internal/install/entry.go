@@ -117,6 +117,9 @@ func (o Options) command(h *harness.Harness, p harness.Point) (words []string, p
 	if o.DataDir != "" {
 		words = append(words, "--data", filepath.ToSlash(o.DataDir))
 	}
+	if o.Unattended {
+		words = append(words, "--unattended")
+	}
 	if o.FailOpen {
 		words = append(words, "--fail-open")
 	}

@@ -131,8 +131,8 @@ func convert(event, matcher string, entry schema.JSON, project string) (imported
 	switch err := entry.Decode(&from); {
 	case err != nil:
 		return importedHook{}, errors.New("a key has a value of the wrong type")
-	case p == nil || !p.Install || p.Name != event:
-		return importedHook{}, errors.New("hookweir is not installed for this event")
+	case p == nil || !p.Install || p.Name != event || schema.AnyCustom.Covers(p.Event):
+		return importedHook{}, errors.New("install does not send this event to the router")
 	case from.Type != "command" || from.Command == "":
 		return importedHook{}, fmt.Errorf("only commands are imported, and its type is %q", from.Type)
 	case from.Async || from.AsyncRewake:

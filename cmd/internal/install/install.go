@@ -24,11 +24,12 @@ import (
 
 // Options say what the registered command is. None of them is a secret.
 type Options struct {
-	Program  []string // see [Program]
-	Agent    string
-	DataDir  string
-	Timeout  time.Duration
-	FailOpen bool
+	Program    []string // see [Program]
+	Agent      string
+	DataDir    string
+	Timeout    time.Duration
+	Unattended bool
+	FailOpen   bool
 }
 
 // Settings is one settings file of a harness.
@@ -208,6 +209,9 @@ func (s *Settings) Advice() []string {
 		advice = append(advice, "Codex skips a hook until you trust it: start codex, type /hooks and trust these. Do so again whenever they change.")
 	case s.Scope == hook.Project:
 		advice = append(advice, s.Harness.Title+" runs a project's hooks only in a folder that you have trusted.")
+	}
+	if s.Harness == harness.Gemini {
+		advice = append(advice, `"gemini -p" waits for ever at an ask: for such runs set HOOKWEIR_UNATTENDED=1, or install with --unattended.`)
 	}
 	if s.Scope != hook.User {
 		advice = append(advice, `The file holds no key. Each user needs hookweir, and a router of their own or "hookweir login URL".`)
