@@ -102,7 +102,7 @@ func (n *Node) loadKeys(ctx context.Context) (err error) {
 
 func (n *Node) startAccess(context.Context) error {
 	keeper := n.door.keeper
-	n.alone("key-records", keeper.RecordLeftovers)
+	n.alone("key records", keeper.RecordLeftovers)
 	verbs.Handle(&n.verbs, api.CreateKey, keeper.Create)
 	verbs.Handle(&n.verbs, api.ListKeys, keeper.List)
 	verbs.Handle(&n.verbs, api.RotateKey, keeper.Rotate)

@@ -2,8 +2,10 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -11,14 +13,12 @@ import (
 
 	"github.com/hookweir/hookweir/router/access"
 	"github.com/hookweir/hookweir/router/broker"
+	"github.com/hookweir/hookweir/router/lease"
 	"github.com/hookweir/hookweir/router/store"
 	"github.com/hookweir/hookweir/schema"
 	"github.com/hookweir/hookweir/schema/api"
 	"github.com/hookweir/hookweir/schema/bus"
 )
-
-// ClusterOptions are the settings for a NATS cluster of the user's own.
-type ClusterOptions struct{}
 
 func (n *Node) startBus(ctx context.Context) error {
 	if err := n.loadCertificate(); err != nil {
@@ -26,6 +26,12 @@ func (n *Node) startBus(ctx context.Context) error {
 	}
 	if _, err := access.ListenAddress(n.HTTP, n.door.certificate.Config()); err != nil {
 		return fmt.Errorf("--http: %w", err)
+	}
+	if n.NATS != "" {
+		return n.join(ctx)
+	}
+	if n.ClusterOptions != (ClusterOptions{}) {
+		return errors.New("--replicas, --callout-key and the --nats-… settings need --nats")
 	}
 	if err := n.embed(); err != nil {
 		return err
@@ -43,7 +49,7 @@ func (n *Node) embed() (err error) {
 		return err
 	}
 	n.onStop(b.Stop)
-	n.connect, n.door.cut = b.Connect, b.Cut
+	n.broker, n.connect, n.door.cut = b, b.Connect, b.Cut
 	if err := n.advertise(&url.URL{Scheme: "nats", Host: n.door.certificate.Address(b.Address())}); err != nil {
 		return err
 	}
@@ -53,12 +59,16 @@ func (n *Node) embed() (err error) {
 			return err
 		}
 	}
-	n.useLocalKeys(local)
+	n.useLocalKeys(local, bus.Credentials{})
 	return n.openStore(1)
 }
 
-func (n *Node) useLocalKeys(address string) {
+func (n *Node) useLocalKeys(address string, files bus.Credentials) {
 	n.AdminURL, n.AgentURL = n.keys.LocalURL(api.RoleAdmin, address), n.keys.LocalURL(api.RoleAgent, address)
+	if query := files.Query(""); query != "" {
+		withQuery := func(list string) string { return strings.ReplaceAll(list, ",", "?"+query+",") + "?" + query }
+		n.AdminURL, n.AgentURL = withQuery(n.AdminURL), withQuery(n.AgentURL)
+	}
 }
 
 func (n *Node) openStore(replicas int) (err error) {
@@ -84,7 +94,17 @@ func (n *Node) dial(purpose string) (*nats.Conn, error) {
 }
 
 // alone is [Node.run] for work that one router does for all.
-func (n *Node) alone(name string, work func(context.Context) error) { n.run(name, work) }
+func (n *Node) alone(name string, work func(context.Context) error) {
+	turn := lease.New(n.store, name)
+	n.run(name, func(ctx context.Context) error {
+		return turn.Do(ctx, func(ctx context.Context) error {
+			if n.NATS != "" {
+				n.Log.Info("this router takes on a job for all", "job", name)
+			}
+			return work(ctx)
+		})
+	})
+}
 
 // announce writes the URL files last, so that whoever finds one is answered.
 func (n *Node) announce(context.Context) error {

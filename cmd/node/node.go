@@ -12,6 +12,7 @@ import (
 
 	"github.com/hookweir/hookweir/router"
 	"github.com/hookweir/hookweir/router/access"
+	"github.com/hookweir/hookweir/router/broker"
 	"github.com/hookweir/hookweir/router/config"
 	"github.com/hookweir/hookweir/router/journal"
 	"github.com/hookweir/hookweir/router/records"
@@ -28,6 +29,7 @@ type Node struct {
 	Router             *router.Router
 	Journal            *journal.Journal
 
+	broker  *broker.Broker // nil on a cluster
 	door    door
 	connect func(...nats.Option) (*nats.Conn, error) // opens a connection with the router's own rights
 	events  *nats.Conn                               // for agents and hook services

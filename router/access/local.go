@@ -28,7 +28,7 @@ type localKey struct {
 // Open returns a directory of the two local keys. It reads their secrets from
 // the data directory, and makes those that are missing.
 func Open(dataDir string) (*Directory, error) {
-	return open(dataDir, func(key localKey) (string, error) { return readSecret(filepath.Join(dataDir, key.file), key.Name) })
+	return open(dataDir, func(key localKey) (string, error) { return readSecret(filepath.Join(dataDir, key.file)) })
 }
 
 // OpenShared is [Open] for routers that admit each other's clients. The local
@@ -55,7 +55,7 @@ func open(dataDir string, secretOf func(localKey) (string, error)) (d *Directory
 	return d, nil
 }
 
-func readSecret(path, name string) (string, error) {
+func readSecret(path string) (string, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return newSecret(), nil
@@ -66,10 +66,10 @@ func readSecret(path, name string) (string, error) {
 	first, _, _ := strings.Cut(strings.TrimSpace(string(text)), ",")
 	if saved, err := url.Parse(first); err == nil {
 		switch secret, _ := saved.User.Password(); {
-		case secret != "" && saved.User.Username() == name:
-			return secret, nil
-		case secret != "": // a cluster's own user, whose password is no key's secret
+		case saved.Query().Has("key"): // a cluster's own user, whose password is no key's secret
 			return newSecret(), nil
+		case secret != "":
+			return secret, nil
 		}
 	}
 	return "", fmt.Errorf("%s holds no nats://user:secret@host:port line: delete it to get a new secret", path)
@@ -103,18 +103,14 @@ func (d *Directory) SavedAddress() string {
 	return address
 }
 
-// SaveURLs writes the local URL files. An empty URL removes its file.
+// SaveURLs writes the local URL files.
 func (d *Directory) SaveURLs(admin, agent string) error {
 	// Whoever waits for a router waits for the admin's file, so it comes last.
 	return errors.Join(d.saveURL(bus.AgentURLFile, agent), d.saveURL(bus.AdminURLFile, admin))
 }
 
 func (d *Directory) saveURL(file, url string) error {
-	path := filepath.Join(d.dataDir, file)
-	if url == "" {
-		return os.RemoveAll(path)
-	}
-	return atomic.WriteFile(path, strings.NewReader(url+"\n"))
+	return atomic.WriteFile(filepath.Join(d.dataDir, file), strings.NewReader(url+"\n"))
 }
 
 // keyURL adds a key to each [scheme://]host:port of a list.

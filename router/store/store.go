@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
+	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -22,23 +25,84 @@ const (
 // Format is the version of every stream's layout.
 const Format = "1"
 
+const (
+	// patience outlasts the election of a cluster that has just started.
+	patience       = 30 * time.Second
+	attemptTimeout = 3 * time.Second
+	retryPause     = 100 * time.Millisecond
+)
+
+// The server's errors that the client library does not name.
+const (
+	noSuitablePeers jetstream.ErrorCode = 10005
+	notAvailable    jetstream.ErrorCode = 10008
+	offline         jetstream.ErrorCode = 10118
+	stillInFlight   jetstream.ErrorCode = 10164 // a cluster has accepted another write, but not yet stored it
+)
+
+var errLeaderless = errors.New("it has no leader: most of its servers must be up")
+
 // Store is the JetStream account that routers share.
 type Store struct {
 	JS       jetstream.JetStream
 	Replicas int
 }
 
-// Stream opens a stream, and makes it from config if it does not exist.
+// Stream opens a stream, and makes it from config if it does not exist. It
+// refuses one whose settings are weaker than config's.
 func (s *Store) Stream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
-	stream, err := s.JS.Stream(ctx, config.Name)
+	config.Replicas, config.Metadata = s.Replicas, versioned(config.Metadata)
+	return s.open(ctx, config, func(ctx context.Context) error {
+		_, err := s.JS.CreateStream(ctx, config)
+		return err
+	})
+}
+
+// open waits out an election, and other routers that make the same stream.
+func (s *Store) open(ctx context.Context, want jetstream.StreamConfig, create func(context.Context) error) (jetstream.Stream, error) {
+	for deadline := time.Now().Add(patience); ; time.Sleep(retryPause) {
+		stream, err := s.attempt(ctx, want.Name, create)
+		if err == nil {
+			return stream, check(want, stream.CachedInfo().Config)
+		}
+		if passing(err) && ctx.Err() == nil && time.Now().Before(deadline) {
+			continue
+		}
+		if refused(err, noSuitablePeers) {
+			err = fmt.Errorf("%w: %d replicas need as many servers with JetStream, or else a lower --replicas", err, want.Replicas)
+		}
+		return nil, fmt.Errorf("opening stream %s: %w", want.Name, err)
+	}
+}
+
+func (s *Store) attempt(ctx context.Context, name string, create func(context.Context) error) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	stream, err := s.JS.Stream(ctx, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		config.Replicas, config.Metadata = s.Replicas, versioned(config.Metadata)
-		stream, err = s.JS.CreateStream(ctx, config)
+		if err := create(ctx); err != nil {
+			return nil, err
+		}
+		stream, err = s.JS.Stream(ctx, name)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("opening stream %s: %w", config.Name, err)
+		return nil, err
 	}
-	return stream, checkFormat(config.Name, stream.CachedInfo().Config.Metadata)
+	if group := stream.CachedInfo().Cluster; group != nil && group.RaftGroup != "" && group.Leader == "" {
+		return nil, errLeaderless
+	}
+	return stream, nil
+}
+
+// passing reports whether a cluster may soon do what it has just failed to.
+func passing(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, errLeaderless) || errors.Is(err, nats.ErrReconnectBufExceeded) ||
+		refused(err, noSuitablePeers, notAvailable, offline, jetstream.JSErrCodeStreamNotFound, jetstream.JSErrCodeStreamNameInUse)
+}
+
+func refused(err error, codes ...jetstream.ErrorCode) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && slices.Contains(codes, refusal.ErrorCode)
 }
 
 // Derived is [Store.Stream] for a stream that can be rebuilt from the journal.
@@ -52,21 +116,20 @@ func (s *Store) Derived(ctx context.Context, config jetstream.StreamConfig) (jet
 	return s.Stream(ctx, config)
 }
 
-// Bucket opens a key-value bucket, and makes it from config if it does not exist.
-func (s *Store) Bucket(ctx context.Context, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
-	bucket, err := s.JS.KeyValue(ctx, config.Bucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		config.Replicas, config.Metadata = s.Replicas, versioned(config.Metadata)
-		bucket, err = s.JS.CreateKeyValue(ctx, config)
-	}
+// Bucket is [Store.Stream] for a key-value bucket.
+func (s *Store) Bucket(ctx context.Context, config jetstream.KeyValueConfig) (bucket jetstream.KeyValue, err error) {
+	config.Replicas, config.Metadata = s.Replicas, versioned(config.Metadata)
+	_, err = s.open(ctx, streamOf(config), func(ctx context.Context) error {
+		_, err := s.JS.CreateKeyValue(ctx, config)
+		return err
+	})
 	if err != nil {
+		return nil, err
+	}
+	if bucket, err = s.JS.KeyValue(ctx, config.Bucket); err != nil {
 		return nil, fmt.Errorf("opening bucket %s: %w", config.Bucket, err)
 	}
-	status, err := bucket.Status(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("opening bucket %s: %w", config.Bucket, err)
-	}
-	return bucket, checkFormat(config.Bucket, status.Metadata())
+	return bucket, nil
 }
 
 // State opens the bucket for small facts that belong in no stream. Each package
@@ -81,21 +144,8 @@ func versioned(metadata map[string]string) map[string]string {
 	return out
 }
 
-func checkFormat(name string, metadata map[string]string) error {
-	switch format := metadata[FormatKey]; format {
-	case Format:
-		return nil
-	case "":
-		return fmt.Errorf("%s exists, but hookweir did not make it: use another NATS account, or remove it", name)
-	default:
-		return fmt.Errorf("%s has format %s, and this hookweir reads format %s: upgrade hookweir", name, format, Format)
-	}
-}
-
 // Conflict reports whether a write was refused because the sequence or the
 // revision that it expected has been overtaken.
 func Conflict(err error) bool {
-	const stillInFlight = 10164 // a cluster has accepted another write, but not yet stored it
-	refusal, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == stillInFlight)
+	return refused(err, jetstream.JSErrCodeStreamWrongLastSequence, stillInFlight)
 }

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ func (a Address) parse() (first *url.URL, key string, err error) {
 	if err != nil {
 		return nil, "", err
 	}
-	first, key = urls[0], a.Key
+	first, key = urls[0], cmp.Or(a.Key, urls[0].Query().Get("key"))
 	if _, hasSecret := first.User.Password(); key == "" && hasSecret {
 		key = first.User.Username()
 	}

@@ -36,7 +36,7 @@ func Dial(address Address, log *slog.Logger, options ...nats.Option) (*Conn, err
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	own := append(Resilient(log), nats.CustomInboxPrefix(schema.InboxPrefix+key))
+	own := append(Resilient(log), nats.CustomInboxPrefix(schema.InboxPrefix+key), credentialsOf(first.Query()).Apply)
 	if address.CA != "" {
 		own = append(own, nats.RootCAs(address.CA))
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookweir/hookweir/cmd/internal/term"
+	"github.com/hookweir/hookweir/router/cluster"
 	"github.com/hookweir/hookweir/router/config"
 	"github.com/hookweir/hookweir/schema"
 	"github.com/hookweir/hookweir/schema/api"
@@ -16,7 +17,7 @@ import (
 
 func keyCommands() []*cobra.Command {
 	keys := group("keys", "Make, list, rotate and revoke the keys that callers use",
-		createKeyCommand(), listKeysCommand(), rotateKeyCommand(), revokeKeyCommand())
+		createKeyCommand(), listKeysCommand(), rotateKeyCommand(), revokeKeyCommand(), clusterSecretsCommand())
 	return []*cobra.Command{keys, loginCommand(), logoutCommand()}
 }
 
@@ -142,4 +143,21 @@ func revokeKeyCommand() *cobra.Command {
 		return nil
 	})
 	return cmd
+}
+
+func clusterSecretsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "cluster", Short: "Print new secrets for a NATS cluster, as an environment file", Args: cobra.NoArgs,
+		Long: "Print new secrets for the NATS servers in deploy/nats and their routers: two passwords, and both\nhalves of the key with which routers admit clients. It needs no router.",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			issuer, err := cluster.NewIssuer()
+			if err != nil {
+				return err
+			}
+			// NATS would read a password that begins with a digit as a number.
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "NATS_ROUTE_PASSWORD=pw%s\nNATS_ROUTER_PASSWORD=pw%s\nNATS_CALLOUT_ISSUER=%s\nHOOKWEIR_CALLOUT_SEED=%s\n",
+				schema.NewID(), schema.NewID(), issuer.Public, issuer.Seed)
+			return err
+		},
+	}
 }
