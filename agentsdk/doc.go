@@ -11,8 +11,8 @@
 // session, inputs or a sub-agent into a context, for all events under it.
 //
 // An error says what has happened: after a [*DeniedError] or an
-// [*UnreachableError] the work was not done, and after a [*WithheldError] it
-// was, and must not be repeated. Whatever goes wrong on the way to a verdict
+// [*UnreachableError] the tool has not run, and after a [*WithheldError] it
+// has, and must not be repeated. Whatever goes wrong on the way to a verdict
 // denies, unless [Options.FailOpen] applies.
 //
 // Adapters that build their own events use [Agent.Emit], [Agent.Await],

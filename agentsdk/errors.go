@@ -107,10 +107,19 @@ func errorOf(event schema.Name, o schema.Outcome) error {
 	}
 }
 
-// afterTools keeps an error from inviting a retry of work in which a tool ran.
+// afterTools keeps a fault from inviting a retry of work in which a tool ran.
 func (w *work) afterTools(err error) error {
-	if lost, ok := errors.AsType[*UnreachableError](err); ok && w.toolRan.Load() {
-		return &WithheldError{lost.Event, lost.Outcome}
+	var withheld error
+	if lost, ok := errors.AsType[*UnreachableError](err); ok {
+		withheld = &WithheldError{lost.Event, lost.Outcome}
+	} else if denied, ok := errors.AsType[*DeniedError](err); ok && denied.Outcome.Code != "" {
+		withheld = &WithheldError{denied.Event, denied.Outcome}
 	}
-	return err
+	if withheld == nil || !w.toolRan.Load() {
+		return err
+	}
+	if ended, ok := errors.AsType[interrupted](err); ok {
+		return interrupted{withheld, ended.cause}
+	}
+	return withheld
 }

@@ -89,9 +89,9 @@ func (r *rig) serve(name string, hooks ...schema.Hook) {
 	<-client.Ready(name)
 }
 
-// records returns the journal's records of agents, for the events that match.
-func (r *rig) records(events ...string) []*schema.Record {
-	return slices.DeleteFunc(r.Records(events...), func(record *schema.Record) bool { return record.Agent == schema.RouterName })
+// records returns the journal's records of agents.
+func (r *rig) records() []*schema.Record {
+	return slices.DeleteFunc(r.Records(), func(record *schema.Record) bool { return record.Agent == schema.RouterName })
 }
 
 // trail returns "event decision" for each record.

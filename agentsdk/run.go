@@ -25,8 +25,8 @@ type Turn struct {
 // again when a hook sends the answer back, or says retry before any tool has run.
 // When a hook aborts on a tool's error, the body's context ends.
 //
-// The text of any error is fit for the user. Once a tool has run, an outage is a
-// [*WithheldError] and never an [*UnreachableError].
+// The text of any error is fit for the user. Once a tool has run, an outage or
+// any other fault is a [*WithheldError].
 func (a *Agent) Run(ctx context.Context, run schema.Run, body func(context.Context, *Turn) (string, error)) (Result[string], error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)

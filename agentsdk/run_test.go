@@ -187,3 +187,15 @@ hooks:
 	assert.Equal(t, schema.Common{TrustedInputs: trusted, Inputs: schema.Inputs{"lang": `"de"`}}, <-seen)
 	assert.Equal(t, schema.Common{TrustedInputs: trusted, Inputs: schema.Inputs{"lang": `"de"`, "topic": `"fees"`}, SubAgent: "helper"}, <-seen)
 }
+
+func TestAFaultAtTheEndOfARunSaysWhetherToolsRan(t *testing.T) {
+	agent := start(t, `hooks: [{name: absent, events: [run.end], service: absent}]`).agent()
+	_, err := agent.Run(t.Context(), schema.Run{}, func(context.Context, *agentsdk.Turn) (string, error) { return "", nil })
+	assert.Equal(t, schema.CodeHookUnavailable, only[*agentsdk.DeniedError](t, err).Outcome.Code)
+
+	_, err = agent.Run(t.Context(), schema.Run{}, func(ctx context.Context, _ *agentsdk.Turn) (string, error) {
+		result, err := agentsdk.Tool(agent, "refund", new(ledger).refund)(ctx, order{})
+		return result.Value, err
+	})
+	assert.Equal(t, schema.CodeHookUnavailable, only[*agentsdk.WithheldError](t, err).Outcome.Code)
+}
