@@ -107,7 +107,7 @@ func canonical(text string) bool {
 }
 
 // Latest returns a checkpoint that covers every record so far, unless signing
-// has stalled: then its Size is less than the state's Last.
+// has [Stalled].
 func Latest(ctx context.Context, router api.Transport) (Checkpoint, api.LogState, error) {
 	var before Checkpoint
 	var goal uint64
@@ -126,6 +126,14 @@ func Latest(ctx context.Context, router api.Transport) (Checkpoint, api.LogState
 		}
 		before = c // the signer may be catching up
 	}
+}
+
+// Stalled fails if what [Latest] returned shows that signing has stopped.
+func Stalled(c Checkpoint, state api.LogState) error {
+	if c.Size < state.Last || state.Trouble != "" {
+		return fmt.Errorf("signing has stopped after record %d: %s", c.Size, whyUnsigned(state))
+	}
+	return nil
 }
 
 func whyUnsigned(state api.LogState) string { return cmp.Or(state.Trouble, "see the routers' logs") }

@@ -42,8 +42,8 @@ func Verify(ctx context.Context, router api.Transport, o Options) (Report, error
 		v.problem("the journal ends at record %d, but %d were signed: it was rolled back or cut short", last, head.Size)
 	}
 	v.Unsigned = last - min(last, head.Size)
-	if state.Last > head.Size || state.Trouble != "" {
-		v.problem("signing has stopped: %s", whyUnsigned(state))
+	if err := Stalled(head, state); err != nil {
+		v.problem("%v", err)
 	}
 	if !v.Sound {
 		err = unpruned(ctx, router, state.First)
