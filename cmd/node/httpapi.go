@@ -1,5 +1,14 @@
 package node
 
-import "context"
+import (
+	"context"
 
-func (n *Node) startHTTPAPI(context.Context) error { return nil }
+	"github.com/hookweir/hookweir/router/httpapi"
+)
+
+func (n *Node) startHTTPAPI(context.Context) error {
+	for pattern, handle := range httpapi.New(n.Router, &n.verbs, n.keys.Authenticate).Routes() {
+		n.routes.Handle(pattern, handle)
+	}
+	return nil
+}

@@ -4,6 +4,7 @@ package verbs
 
 import (
 	"context"
+	"reflect"
 
 	"github.com/hookweir/hookweir/schema"
 	"github.com/hookweir/hookweir/schema/api"
@@ -15,7 +16,7 @@ type Mux struct {
 }
 
 type route struct {
-	roles  []api.Role
+	Description
 	handle func(ctx context.Context, caller api.Caller, body []byte) (schema.JSON, error)
 }
 
@@ -24,7 +25,8 @@ func Handle[Request, Reply any](m *Mux, verb api.Verb[Request, Reply], handle fu
 	if m.routes == nil {
 		m.routes = map[string]route{}
 	}
-	m.routes[verb.Name] = route{verb.Roles, func(ctx context.Context, caller api.Caller, body []byte) (schema.JSON, error) {
+	about := Description{verb.Name, verb.Roles, reflect.TypeFor[Request](), reflect.TypeFor[Reply]()}
+	m.routes[verb.Name] = route{about, func(ctx context.Context, caller api.Caller, body []byte) (schema.JSON, error) {
 		var request Request
 		if err := schema.JSON(body).Decode(&request); err != nil {
 			return "", api.Errorf(api.Invalid, "reading the request for %s: %v", verb.Name, err)
@@ -50,8 +52,8 @@ func (s session) Call(ctx context.Context, verb string, request []byte) ([]byte,
 	if !known {
 		return nil, api.Errorf(api.NotFound, "this router does not know the verb %.80q", verb)
 	}
-	if !s.caller.Has(route.roles...) {
-		return nil, api.Errorf(api.Forbidden, "key %s has the role %s, and %s needs one of %v", s.caller.Key, s.caller.Role, verb, append([]api.Role{api.RoleAdmin}, route.roles...))
+	if !s.caller.Has(route.Roles...) {
+		return nil, api.Errorf(api.Forbidden, "key %s has the role %s, and %s needs one of %v", s.caller.Key, s.caller.Role, verb, append([]api.Role{api.RoleAdmin}, route.Roles...))
 	}
 	reply, err := route.handle(ctx, s.caller, request)
 	if err != nil {
