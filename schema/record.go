@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -69,11 +70,15 @@ func ParseRecord(line []byte) (*Record, error) {
 	return r, nil
 }
 
-// PeekRecord returns the two attributes that make up a record's feed subject,
-// without reading its data.
-func PeekRecord(line []byte) (agent string, event Name, ok bool) {
+// RecordHead returns a record's attributes, without reading its data.
+func RecordHead(line []byte) JSON {
 	head, _, _ := bytes.Cut(line, []byte(`,"data":`)) // inside a string, the quotes would be escaped
-	for name, value := range JSON(head).Members() {
+	return JSON(head) + "}"
+}
+
+// PeekRecord returns the two attributes that make up a record's feed subject.
+func PeekRecord(line []byte) (agent string, event Name, ok bool) {
+	for name, value := range RecordHead(line).Members() {
 		switch name {
 		case "type":
 			event, _ = nameOfType(value.Text())
@@ -90,6 +95,9 @@ func (r *Record) Ruling() (Ruling, error) {
 	err := r.Data.Get("outcome").Decode(&ruling)
 	return ruling, err
 }
+
+// Rewritten returns the target as the hooks left it, if the record keeps it.
+func (r *Record) Rewritten() JSON { return cmp.Or(r.Data.Get("outcome").Get("value"), r.Target()) }
 
 // Encode returns the record as a structured CloudEvent, on one line.
 func (r *Record) Encode() []byte {

@@ -44,7 +44,7 @@ func (a Actions) Prepare(cfg *config.Config) (chain.Actions, error) {
 	}
 	handlers := map[string]schema.Handler{}
 	for _, h := range cfg.Hooks {
-		handle, err := a.hook(&h)
+		handle, err := a.Hook(&h)
 		report(h.Line, "hook", h.Name, err)
 		handlers[h.Name] = handle
 	}
@@ -60,7 +60,8 @@ func (a Actions) Prepare(cfg *config.Config) (chain.Actions, error) {
 	return actions, nil
 }
 
-func (a Actions) hook(h *config.Hook) (schema.Handler, error) {
+// Hook makes one hook's handler. It is a [chain.Actions].
+func (a Actions) Hook(h *config.Hook) (schema.Handler, error) {
 	switch {
 	case h.Rule != nil:
 		return rule.New(*h.Rule), nil

@@ -26,7 +26,10 @@ func (n *Node) startJournal(ctx context.Context) error {
 		return err
 	}
 	n.alone("relay", n.relay.Run)
-	n.records = &records.Reader{Journal: n.Journal}
+	if n.records, err = records.Open(ctx, n.store, n.Journal); err != nil {
+		return err
+	}
+	n.alone("index", n.records.Index)
 	verbs.Handle(&n.verbs, api.ReadRecords, n.records.Read)
 	return nil
 }

@@ -25,6 +25,15 @@ type Judgement struct {
 	unchecked bool
 }
 
+// AwaitLate waits for the shadow hooks that were still running, and fills in their steps.
+func (j *Judgement) AwaitLate() {
+	for _, wait := range j.Late {
+		late := wait()
+		j.Steps[slices.IndexFunc(j.Steps, func(step schema.Step) bool { return step.Hook == late.Hook })] = late
+	}
+	j.Late = nil
+}
+
 // Judge decides a valid event. Hooks have until ctx ends.
 func (c *Chain) Judge(ctx context.Context, e *schema.Event) Judgement {
 	var reported schema.Reported

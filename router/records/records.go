@@ -5,9 +5,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/hookweir/hookweir/router/journal"
 	"github.com/hookweir/hookweir/schema"
@@ -25,6 +28,7 @@ const (
 // Reader answers [api.ReadRecords].
 type Reader struct {
 	Journal *journal.Journal
+	js      jetstream.JetStream
 }
 
 // Read returns one page of the answer to a query.
@@ -39,9 +43,14 @@ func (r *Reader) Read(ctx context.Context, _ api.Caller, q api.Query) (api.Page,
 		cancel()
 	}
 	s := &scan{journal: r.Journal, matcher: m, limit: cmp.Or(max(q.Limit, 0), math.MaxInt), deadline: time.Now().Add(pageTime)}
-	from, to, err := s.bounds(ctx, q)
+	whole, err := r.period(ctx, q.Filter)
 	if err != nil {
 		return api.Page{}, err
+	}
+	s.page.Last = r.Journal.Tip().Record - 1
+	from, to := max(q.From, whole.from.Record), min(cmp.Or(q.To, math.MaxUint64), whole.end.Record-1)
+	if s.spans = []span{whole}; len(q.Sessions) > 0 && to > from && to-from > segmentRecords {
+		s.spans = r.spans(ctx, q.Sessions, whole)
 	}
 	if q.Backward {
 		err = s.backward(ctx, from, to)
@@ -51,31 +60,26 @@ func (r *Reader) Read(ctx context.Context, _ api.Caller, q api.Query) (api.Page,
 	return s.page, err
 }
 
+// period returns the stretch of the journal in which a filter's times can match.
+func (r *Reader) period(ctx context.Context, f api.Filter) (whole span, err error) {
+	if whole.end, err = r.Journal.Refresh(ctx); err != nil {
+		return whole, err
+	}
+	if whole.from, err = r.Journal.SeekTime(ctx, f.Since.Add(-clockSlack)); err == nil && !f.Until.IsZero() {
+		whole.end, err = r.Journal.SeekTime(ctx, f.Until.Add(storeSlack))
+	}
+	return whole, err
+}
+
 // scan fills one page.
 type scan struct {
 	journal  *journal.Journal
 	matcher  *matcher
 	limit    int
 	deadline time.Time
-	tip      journal.Position
+	spans    []span
 	page     api.Page
 	bytes    int
-}
-
-// bounds returns the first and the last number that can match.
-func (s *scan) bounds(ctx context.Context, q api.Query) (from, to uint64, err error) {
-	if s.tip, err = s.journal.Refresh(ctx); err != nil {
-		return 0, 0, err
-	}
-	s.page.Last = s.tip.Record - 1
-	first, err := s.journal.SeekTime(ctx, q.Since.Add(-clockSlack))
-	from, to = max(q.From, first.Record), min(cmp.Or(q.To, s.page.Last), s.page.Last)
-	if err == nil && !q.Until.IsZero() {
-		var end journal.Position
-		end, err = s.journal.SeekTime(ctx, q.Until.Add(storeSlack))
-		to = min(to, end.Record-1)
-	}
-	return from, to, err
 }
 
 func (s *scan) fits(record []byte) bool {
@@ -87,22 +91,47 @@ func (s *scan) add(number uint64, record []byte) {
 	s.bytes += len(record)
 }
 
+// batches yields those that may hold a match among the numbers from and to.
+func (s *scan) batches(ctx context.Context, from, to uint64) iter.Seq2[journal.Batch, error] {
+	return func(yield func(journal.Batch, error) bool) {
+		for _, span := range s.spans {
+			if span.end.Record <= from || span.from.Record > to {
+				continue
+			}
+			at := span.from
+			if at.Record < from && span.end.Message-at.Message > 1 {
+				var err error
+				if at, err = s.journal.Seek(ctx, from); err != nil {
+					yield(journal.Batch{}, err)
+					return
+				}
+			}
+			for at.Record <= to && at.Message < span.end.Message {
+				// No more messages are fetched than records are wanted.
+				for batch, err := range s.journal.Read(ctx, at, min(span.end.Message, at.Message+to+1-at.Record)) {
+					if !yield(batch, err) || err != nil || batch.End.Record > to {
+						return
+					}
+					at = batch.End
+				}
+			}
+		}
+	}
+}
+
 // each calls found for the matches among the numbers from and to, until it or
 // the time says stop or there is a hole. It returns the next number to look at.
 func (s *scan) each(ctx context.Context, from, to uint64, timed bool, found func(number uint64, record []byte) bool) (uint64, *api.Hole, error) {
 	if from > to {
 		return from, nil, nil
 	}
-	at, err := s.journal.Seek(ctx, from)
-	if err != nil {
-		return from, nil, err
-	}
-	defer func() { s.journal.Remember(at) }()
-	for batch, err := range s.journal.Read(ctx, at, min(s.tip.Message, at.Message+to-at.Record+1+foreignSlack)) {
+	var last journal.Position
+	defer func() { s.journal.Remember(last) }()
+	for batch, err := range s.batches(ctx, from, to) {
 		if err != nil {
 			return from, nil, err
 		}
-		at = batch.Position
+		last = batch.Position
 		if batch.Damaged && batch.End.Record > from {
 			return batch.End.Record, &api.Hole{From: max(from, batch.Record), To: batch.End.Record - 1}, nil
 		}
@@ -118,16 +147,12 @@ func (s *scan) each(ctx context.Context, from, to uint64, timed bool, found func
 				return number, nil, nil
 			}
 		}
-		at = batch.End
-		if at.Record > from && (at.Record > to || timed && time.Now().After(s.deadline)) {
-			break
+		if timed && batch.End.Record > from && time.Now().After(s.deadline) {
+			return min(batch.End.Record, to+1), nil, nil
 		}
 	}
-	return max(from, min(at.Record, to+1)), nil, nil
+	return to + 1, nil, nil
 }
-
-// foreignSlack allows for messages that hold no record, when a read is bounded by a count of records.
-const foreignSlack = 16
 
 func (s *scan) forward(ctx context.Context, from, to uint64) (err error) {
 	s.page.Next, s.page.Hole, err = s.each(ctx, from, to, true, func(number uint64, record []byte) bool {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -72,6 +73,61 @@ func TestPagesAddUpToTheQuery(t *testing.T) {
 		}
 		require.Equal(rt, want, got)
 	})
+}
+
+func TestASessionIsFoundWithAndWithoutTheIndex(t *testing.T) {
+	r := nodetest.Start(t, "")
+	var writers sync.WaitGroup
+	for writer := range 50 {
+		writers.Go(func() {
+			for n := range 300 {
+				e := schema.NewNotice(schema.RecordLost{})
+				if e.Session = fmt.Sprint("s", writer); n%100 == 7 && writer < 4 {
+					e.Session = `rare "one"`
+				}
+				assert.NoError(t, r.Router.Notice(t.Context(), e, schema.Outcome{}))
+			}
+		})
+	}
+	writers.Wait()
+	all, conn := r.Records(), r.Admin()
+	js, err := jetstream.New(conn.Conn)
+	require.NoError(t, err)
+	index, err := js.Stream(t.Context(), "HOOKS_SESSIONS")
+	require.NoError(t, err)
+	require.Eventually(t, func() bool {
+		info, err := index.Info(t.Context())
+		return err == nil && info.State.Msgs == 3
+	}, nodetest.Patience, 10*time.Millisecond)
+
+	find := func() {
+		for _, q := range []api.Query{{}, {Limit: 50, From: 2000}, {Limit: 50, Backward: true}} {
+			for _, q.Sessions = range [][]string{{`rare "one"`}, {"s7", `rare "one"`}, {"none"}} {
+				var want, got []string
+				for _, record := range all {
+					if slices.Contains(q.Sessions, record.Session) && record.Sequence >= q.From {
+						want = append(want, record.ID)
+					}
+				}
+				for page, err := range api.Pages(t.Context(), conn, q) {
+					require.NoError(t, err)
+					for _, line := range page.Records {
+						got = append(got, line.Get("id").Text())
+					}
+				}
+				if q.Backward {
+					slices.Reverse(got)
+				}
+				require.Equal(t, want, got)
+			}
+		}
+	}
+	find()
+	require.NoError(t, index.DeleteMsg(t.Context(), 2))
+	find()
+	r.Restart()
+	conn = r.Admin()
+	find()
 }
 
 func TestAQueryCanWaitForTheNextRecord(t *testing.T) {

@@ -47,18 +47,23 @@ func Detail(r *schema.Record) string {
 	if len(parts) > 0 {
 		return strings.Join(parts, ": ")
 	}
-	about := cmp.Or(r.Target(), ruling.Value).Text()
-	if spec := r.Name.Spec(); spec != nil && spec.Target == "" {
-		own := r.Data
-		for _, common := range []string{"outcome", "metadata", "inputs", "trustedInputs", "reported"} {
-			own = own.With(common, "")
-		}
-		about = strings.TrimPrefix(string(own), "{}")
-	}
 	for _, step := range ruling.Steps {
 		if step.Rewrote && !step.Shadow {
-			return "rewritten by " + step.Hook + ": " + cmp.Or(ruling.Value.Text(), about)
+			return "rewritten by " + step.Hook + ": " + cmp.Or(ruling.Value.Text(), About(r))
 		}
 	}
-	return about
+	return About(r)
+}
+
+// About returns a record's target or, if its event has none, its own fields.
+// The text is not yet safe.
+func About(r *schema.Record) string {
+	if spec := r.Name.Spec(); spec == nil || spec.Target != "" {
+		return r.Target().Text()
+	}
+	own := r.Data
+	for _, common := range []string{"outcome", "metadata", "inputs", "trustedInputs", "reported"} {
+		own = own.With(common, "")
+	}
+	return strings.TrimPrefix(string(own), "{}")
 }
