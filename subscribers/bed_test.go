@@ -1,6 +1,7 @@
 package subscribers_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -45,7 +46,7 @@ func newBed(t testing.TB, config string) *bed {
 }
 
 func (b *bed) connect(opts subscribers.Options) *subscribers.Client {
-	opts.URL = b.AdminURL
+	opts.URL = cmp.Or(opts.URL, b.AdminURL)
 	client, err := subscribers.Connect(opts)
 	require.NoError(b.t, err)
 	b.t.Cleanup(client.Close)

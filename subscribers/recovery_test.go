@@ -26,11 +26,13 @@ type midBatch struct {
 	release  func()
 }
 
-func (b *bed) stallInMidBatch() *midBatch {
+func (b *bed) stallInMidBatch() *midBatch { return b.stallInMidBatchAs(subscribers.Options{}) }
+
+func (b *bed) stallInMidBatchAs(opts subscribers.Options) *midBatch {
 	b.call("s", numbered("", 0, 40)...)
 	b.call("other", "finished")
 	released := make(chan struct{})
-	m := &midBatch{client: b.connect(subscribers.Options{}), release: sync.OnceFunc(func() { close(released) })}
+	m := &midBatch{client: b.connect(opts), release: sync.OnceFunc(func() { close(released) })}
 	m.observer = subscribers.Observer{Name: "o", Events: toolCalls, Handle: func(ctx context.Context, r *schema.Record) error {
 		err := m.handle(ctx, r)
 		if r.ID == "0009" {

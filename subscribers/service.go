@@ -30,6 +30,10 @@ const (
 	flushTimeout = 2 * time.Second
 )
 
+// errTooLate gets no reply: one could beat the router's own deadline by a
+// rounded millisecond, and turn a timeout into a failure.
+var errTooLate = errors.New("the deadline has passed")
+
 func weightOf(msg *nats.Msg) int64 { return max(int64(len(msg.Data)), minWeight) }
 
 // Serve answers for the hook service that a config names with "service: name",
@@ -137,7 +141,9 @@ func (s *service) take(msg *nats.Msg) {
 		if err == nil {
 			err = msg.Respond([]byte(answer))
 		}
-		if err != nil {
+		if errors.Is(err, errTooLate) {
+			s.log.Warn("a hook ran out of time", "service", s.name)
+		} else if err != nil {
 			s.fail(msg, err)
 		}
 	})
@@ -161,15 +167,19 @@ func (s *service) answer(msg *nats.Msg, arrived time.Time) (schema.JSON, error) 
 
 	ctx, cancel := context.WithDeadline(s.base, arrived.Add(cmp.Or(e.Timeout, schema.DefaultHookTimeout)))
 	defer cancel()
-	if err := s.slots.Acquire(ctx, 1); err != nil {
-		return "", err
+	if s.slots.Acquire(ctx, 1) != nil {
+		return "", errTooLate
 	}
 	defer s.slots.Release(1)
 	verdict, err := handle.Call(ctx, e)
-	if err != nil {
+	switch {
+	case err == nil:
+		return schema.ToJSON(verdict)
+	case ctx.Err() != nil:
+		return "", errTooLate
+	default:
 		return "", err
 	}
-	return schema.ToJSON(verdict)
 }
 
 // fail reports a failure. The error's text may quote the event, so it goes to

@@ -130,7 +130,7 @@ func retryObserverCommand() *cobra.Command {
 		if err != nil || len(letters) == 0 {
 			return err
 		}
-		q := queuer{cmd: cmd, observer: args[0]}
+		q := newQueuer(cmd, args[0])
 		for _, letter := range letters {
 			err = q.queue(func(last api.Queued) (api.Queued, error) {
 				return api.RetryDeadLetter.Call(cmd.Context(), router, api.DeadLetterRef{Observer: q.observer, Record: letter.Record, Through: letter.Through, From: last.Next})
@@ -172,7 +172,7 @@ func removeObserverCommand() *cobra.Command {
 
 // redrive is "replay --to".
 func redrive(cmd *cobra.Command, router api.Transport, observer string, query api.Query) error {
-	q := queuer{cmd: cmd, observer: observer}
+	q := newQueuer(cmd, observer)
 	return q.finish(q.queue(func(last api.Queued) (api.Queued, error) {
 		query.From, query.To = cmp.Or(last.Next, query.From), cmp.Or(last.To, query.To)
 		return api.RedriveObserver.Call(cmd.Context(), router, api.Redrive{Observer: observer, Query: query})
@@ -185,6 +185,11 @@ type queuer struct {
 	observer        string
 	count           int
 	damaged, waited bool
+	progress        *term.Progress
+}
+
+func newQueuer(cmd *cobra.Command, observer string) *queuer {
+	return &queuer{cmd: cmd, observer: observer, progress: term.NewProgress(cmd.ErrOrStderr(), "Queueing")}
 }
 
 func (q *queuer) queue(next func(last api.Queued) (api.Queued, error)) (err error) {
@@ -193,6 +198,9 @@ func (q *queuer) queue(next func(last api.Queued) (api.Queued, error)) (err erro
 			return err
 		}
 		q.count += queued.Count
+		if queued.Hole != nil || queued.Full {
+			q.progress.Clear()
+		}
 		q.damaged = tellHole(q.cmd, queued.Hole) || q.damaged
 		if queued.Full {
 			if !q.waited {
@@ -201,14 +209,13 @@ func (q *queuer) queue(next func(last api.Queued) (api.Queued, error)) (err erro
 			q.waited = true
 			time.Sleep(200 * time.Millisecond)
 		}
-		if stderr := q.cmd.ErrOrStderr(); queued.More && term.Width(stderr) > 0 {
-			fmt.Fprintf(stderr, "At record %d of %d\r", queued.Next, queued.To)
-		}
+		q.progress.Update(min(queued.Next, queued.To), queued.To)
 	}
 	return nil
 }
 
 func (q *queuer) finish(err error) error {
+	q.progress.Clear()
 	if err == nil || q.count > 0 {
 		tell(q.cmd, "Records queued for observer %s: %d.", q.observer, q.count)
 	}
