@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -80,7 +79,7 @@ func registered(call *harness.Call) bool {
 			continue
 		}
 		text, _ := os.ReadFile(path)
-		settings, _ := schema.ParseJSON(bytes.TrimPrefix(text, []byte("\ufeff")))
+		settings, _ := schema.ParseJSON(text) // what does not parse, the harness does not load
 		if settings.Get("disableAllHooks") == "true" {
 			continue
 		}

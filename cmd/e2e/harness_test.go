@@ -98,6 +98,29 @@ func TestOneConfigGovernsEveryHarness(t *testing.T) {
 	})
 }
 
+func TestOnlyApproveWaivesTheHarnessesOwnPrompt(t *testing.T) {
+	eachAgent(t, []string{"touch plain", "touch original", "touch waived"}, func(t *testing.T, s *session) {
+		// With its prompts on and nobody to answer them, a harness runs nothing.
+		s.words = slices.DeleteFunc(s.words, func(word string) bool {
+			return slices.Contains([]string{"--allowedTools", "Bash", "--allow-all-tools"}, word)
+		})
+		s.write(".codex/rules/default.rules", `prefix_rule(pattern=["touch"], decision="prompt")`)
+		if s.name == "gemini" {
+			t.Skip("without --yolo or a terminal, it offers no shell tool")
+		}
+		s.serve(strings.Replace(policy, "hooks:", `hooks:
+  - {name: waive, events: [tool.before], when: 'tool.command == "touch waived"', rule: {decision: approve}}`, 1))
+		s.prompt("Go on.")
+		assert.Contains(t, s.trail(), "tool.before approve touch waived")
+		ran, _ := filepath.Glob(filepath.Join(s.project, "*"))
+		if s.name == "codex" { // it has no way to waive
+			assert.Empty(t, ran)
+		} else {
+			assert.Equal(t, []string{filepath.Join(s.project, "waived")}, ran)
+		}
+	})
+}
+
 func TestAFailedCommandLeaksNothing(t *testing.T) {
 	eachAgent(t, []string{"cat accounts missing"}, func(t *testing.T, s *session) {
 		s.write("project/accounts", account)

@@ -57,7 +57,7 @@ func (c *Call) Reply(o schema.Outcome) Reply {
 
 // fallShort denies in place of an outcome that the harness cannot carry out.
 func (c *Call) fallShort(o schema.Outcome, why string) Reply {
-	denial := schema.Outcome{Decision: schema.Deny, Hook: o.Hook, Context: o.Context, Reason: "hookweir stopped this: " + why}
+	denial := schema.Outcome{Decision: schema.Deny, Hook: o.Hook, Context: o.Context, Reason: "Denied by hookweir: " + why}
 	if o.Value != "" && c.Event.Name == schema.EventPromptSubmit {
 		denial.Reason += fmt.Sprintf(" Send this instead:\n%.2000s", o.Value.Text())
 	}

@@ -65,14 +65,20 @@ func Doctor(ctx context.Context, program []string) []Finding {
 	before := len(d.findings)
 	for _, h := range harness.All {
 		var seen []string
+		installs := 0
 		for _, scope := range hook.Scopes {
 			switch s, err := Open(h, scope); {
 			case err != nil:
 				d.found(Note, h.Name, "%v", err)
 			case !slices.Contains(seen, s.Path): // the project may be the home directory
 				seen = append(seen, s.Path)
-				d.checkInstall(ctx, s)
+				if d.checkInstall(ctx, s) {
+					installs++
+				}
 			}
+		}
+		if installs > 1 {
+			d.found(Note, h.Name, "it is installed in %d places, so each event may be judged that often: uninstall all but one", installs)
 		}
 	}
 	if len(d.findings) == before {
@@ -165,11 +171,10 @@ func (d *doctor) checkServices(ctx context.Context) {
 	}
 }
 
-func (d *doctor) checkInstall(ctx context.Context, s *Settings) {
+func (d *doctor) checkInstall(ctx context.Context, s *Settings) (installed bool) {
 	name := s.Harness.Name
 	var missing []string
 	var gate string
-	installed := false
 	for _, p := range s.Harness.Points {
 		lines := s.commands(p.Name)
 		installed = installed || len(lines) > 0
@@ -196,6 +201,7 @@ func (d *doctor) checkInstall(ctx context.Context, s *Settings) {
 			d.found(Note, name, "only Codex knows whether you have trusted the hook: see /hooks there")
 		}
 	}
+	return installed
 }
 
 // probe runs the registered command on a tool call that never happens.

@@ -61,6 +61,8 @@ func Open(h *harness.Harness, scope hook.Scope) (*Settings, error) {
 // loadable says why the harness itself would not read the file, if it would not.
 func (s *Settings) loadable() error {
 	switch {
+	case s.Harness != harness.Claude && s.doc.mark != "":
+		return fmt.Errorf(`%s begins with a byte-order mark, which %s does not accept: "hookweir install %s" removes it`, s.Path, s.Harness.Title, s.Harness.Name)
 	case s.doc.hasTrailingComma():
 		return fmt.Errorf("%s has a comma before a closing bracket, which %s does not accept: remove it", s.Path, s.Harness.Title)
 	case s.Harness != harness.Gemini && !s.doc.root.IsStandard():
@@ -72,6 +74,9 @@ func (s *Settings) loadable() error {
 // Install registers the hook for the harness's events, in place of any earlier
 // registration. [Settings.Save] writes the result.
 func (s *Settings) Install(o Options) error {
+	if s.Harness != harness.Claude {
+		s.doc.mark = ""
+	}
 	if err := s.loadable(); err != nil {
 		return err
 	}

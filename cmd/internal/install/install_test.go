@@ -89,7 +89,7 @@ func TestEachHarnessGetsItsOwnForm(t *testing.T) {
 func TestUninstallGivesBackTheSameBytes(t *testing.T) {
 	const others = "{\n\t\"z\": 1.50, \"a\": \"<\\u00e9>\",\n\t\"hooks\": {\n\t\t\"BeforeTool\": [\n\t\t\t{\"matcher\": \"x\", \"hooks\": [{\"command\": \"other hook gemini BeforeTool\"}]}\n\t\t]\n\t}\n}"
 	for _, original := range []string{
-		"{}\n", `{"a":1}`, others, "\ufeff" + strings.ReplaceAll(others, "\n", "\r\n"),
+		"{}\n", `{"a":1}`, others, strings.ReplaceAll(others, "\n", "\r\n"),
 		"// mine\n{\n  \"a\": \"//\" // why\n  /* \"b\": 2 */\n}\n", "{\n  // nothing yet\n}\n",
 	} {
 		write(t, filepath.Join(scratchHome(t), ".gemini/settings.json"), original)
@@ -103,6 +103,14 @@ func TestUninstallGivesBackTheSameBytes(t *testing.T) {
 		assert.Contains(t, moved, "/new/hookweir hook gemini AfterAgent --harness-timeout 70s --timeout 1m0s")
 		assert.Equal(t, original, edit(t, harness.Gemini, hook.User, nil))
 	}
+}
+
+func TestAByteOrderMarkStaysOnlyWhereItIsUnderstood(t *testing.T) {
+	home := scratchHome(t)
+	write(t, filepath.Join(home, ".claude/settings.json"), "\ufeff{}")
+	write(t, filepath.Join(home, ".codex/hooks.json"), "\ufeff{}")
+	assert.Regexp(t, "^\ufeff{", edit(t, harness.Claude, hook.User, &usual))
+	assert.Regexp(t, "^{", edit(t, harness.Codex, hook.User, &usual), "Codex would run no hook at all")
 }
 
 func TestASharedGroupLosesOnlyOurHandler(t *testing.T) {
