@@ -36,6 +36,7 @@ type Options struct {
 // Broker is a running server.
 type Broker struct {
 	server       *server.Server
+	jetStream    server.JetStreamConfig
 	hooks        *server.Account
 	keys         *access.Directory
 	routerSecret string
@@ -81,6 +82,8 @@ func Start(o Options) (*Broker, error) {
 		default:
 		}
 	}
+	b.jetStream = *s.JetStreamConfig()
+	b.jetStream.StoreDir = o.DataDir // the server reports a directory inside it
 	return b, nil
 }
 

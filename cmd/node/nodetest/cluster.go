@@ -18,6 +18,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/hookweir/hookweir/cmd/node"
 	"github.com/hookweir/hookweir/router/cluster"
@@ -119,16 +120,9 @@ func (c *Cluster) Leader(stream string) (leader *NATS) {
 	c.t.Helper()
 	require.Eventually(c.t, func() bool {
 		for _, n := range c.Nodes {
-			var state server.JSInfo
-			if body, ok := n.get("/jsz?accounts=true&streams=true"); !ok || body.Decode(&state) != nil {
-				continue
-			}
-			for _, account := range state.AccountDetails {
-				for _, s := range account.Streams {
-					if s.Name == stream && s.Cluster != nil && s.Cluster.Leader == n.Name {
-						leader = n
-					}
-				}
+			state, _ := n.get("/jsz?accounts=true&streams=true")
+			if gjson.Get(string(state), fmt.Sprintf(`account_details.#(name=="HOOKS").stream_detail.#(name==%q).cluster.leader`, stream)).Str == n.Name {
+				leader = n
 			}
 		}
 		return leader != nil
