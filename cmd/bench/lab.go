@@ -124,3 +124,22 @@ func (l *lab) dial(url string) *bus.Conn {
 	l.later(conn.Close)
 	return conn
 }
+
+// watchMemory raises peak to what the process holds, until stop is called. The
+// figure that comes with an exit status would count its parent's memory too.
+func (p *process) watchMemory(peak *float64, wanted bool) (stop func()) {
+	done := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case done <- struct{}{}:
+				return
+			case <-time.After(20 * time.Millisecond):
+				if wanted {
+					*peak = max(*peak, p.peakMB())
+				}
+			}
+		}
+	}()
+	return func() { <-done }
+}

@@ -30,14 +30,20 @@ var sections = []struct {
 	{"sizes", sizes},
 	{"observers", observers},
 	{"commands", commands},
+	{"mcp", proxy},
+	{"cluster", cluster},
 	{"audit", audit},
 }
 
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
-	if flag.Arg(0) == "bare" {
+	switch flag.Arg(0) { // the servers that it starts are itself
+	case "bare":
 		serveBare(flag.Arg(1))
+		return
+	case "mcp-server":
+		serveMCP()
 		return
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
