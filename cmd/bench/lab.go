@@ -103,10 +103,18 @@ func (l *lab) router(config string) *router {
 
 func (l *lab) routerOn(data string, flags ...string) *router {
 	r := &router{data: data}
+	for _, stale := range []string{bus.AdminURLFile, bus.AgentURLFile} {
+		check(os.RemoveAll(filepath.Join(data, stale)))
+	}
 	r.process = l.start(append([]string{program("hookweir"), "serve", "--data", data, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"}, flags...)...)
 	r.http = r.says(`"http":"([^"]+)"`)
-	url := func(file string) string {
-		return strings.TrimSpace(string(must(os.ReadFile(filepath.Join(data, file)))))
+	url := func(file string) (url string) {
+		await(func() bool {
+			text, _ := os.ReadFile(filepath.Join(data, file))
+			url = strings.TrimSpace(string(text))
+			return url != ""
+		}, file)
+		return url
 	}
 	r.adminURL, r.agentURL = url(bus.AdminURLFile), url(bus.AgentURLFile)
 	return r

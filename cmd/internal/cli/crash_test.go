@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -36,7 +37,7 @@ func serve(t *testing.T, data string, wrapper ...string) served {
 	t.Helper()
 	urlFile := filepath.Join(data, bus.AdminURLFile)
 	_ = os.Remove(urlFile) // it comes back when the router is ready
-	argv := append(wrapper, "hookweir", "serve", "--data", data, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--log-level", "warn")
+	argv := slices.Concat(wrapper, []string{"hookweir", "serve", "--data", data, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--log-level", "warn"})
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stderr, cmd.SysProcAttr = t.Output(), &syscall.SysProcAttr{Setpgid: true}
 	require.NoError(t, cmd.Start())

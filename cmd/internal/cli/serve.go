@@ -87,5 +87,5 @@ func newLogger(w io.Writer, level slog.Level) *slog.Logger {
 	if term.Width(w) == 0 {
 		return slog.New(slog.NewJSONHandler(w, &slog.HandlerOptions{Level: level}))
 	}
-	return slog.New(tint.NewHandler(w, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: !bool(term.PainterFor(w))}))
+	return slog.New(tint.NewTextHandler(w, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: !bool(term.PainterFor(w))}))
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hookweir/hookweir/schema"
 )
@@ -12,25 +13,29 @@ import (
 // RecordTable prints records, one to a row.
 type RecordTable struct {
 	*Table
-	detailWidth int
+	timeLayout string
 }
 
 // NewRecordTable returns an empty table of records.
 func NewRecordTable(w io.Writer) *RecordTable {
-	return &RecordTable{NewTable(w, "SEQ", "TIME", "AGENT", "SESSION", "EVENT", "TOOL", "DECISION", "DETAIL"), max(cmp.Or(Width(w), 220)-100, 48)}
+	t := &RecordTable{NewTable(w, "SEQ", "TIME", "AGENT", "SESSION", "EVENT", "TOOL", "DECISION", "DETAIL"), time.DateTime}
+	if t.fit = Width(w); t.fit > 0 && t.fit < 140 {
+		t.timeLayout = "01-02 15:04"
+	}
+	return t
 }
 
 // AddRecord adds a record's row.
 func (t *RecordTable) AddRecord(r *schema.Record) {
 	t.Add(
 		Cell{strconv.FormatUint(r.Sequence, 10), Dim},
-		Cell{r.Received.Local().Format("2006-01-02 15:04:05"), Dim},
+		Cell{r.Received.Local().Format(t.timeLayout), Dim},
 		Cell{r.Agent, Plain},
 		Cell{Clip(r.Session, 36), Dim},
 		Cell{string(r.Name), Cyan},
 		Cell{Clip(r.Tool(), 40), Plain},
 		Cell{string(r.Decision), ColourOf(r.Decision)},
-		Cell{Clip(Detail(r), t.detailWidth), Plain},
+		Cell{Clip(Detail(r), 160), Plain},
 	)
 }
 

@@ -32,6 +32,7 @@ type Table struct {
 	widths  []int
 	rows    [][]Cell
 	filled  bool
+	fit     int // if set, the last column is cut at this width, or left a few words
 }
 
 // NewTable returns a table that prints nothing, not even its headings, until it has a row.
@@ -61,8 +62,12 @@ func (t *Table) Flush() error {
 		return nil
 	}
 	for _, row := range t.rows {
-		padding := 0
+		padding, used := 0, 0
 		for i, cell := range row {
+			if i == len(row)-1 && t.fit > 0 {
+				cell.Text = Clip(cell.Text, max(t.fit-used, 32))
+			}
+			used += t.widths[i] + 2
 			if cell.Text != "" {
 				t.out.WriteString(strings.Repeat(" ", padding) + t.painter.Paint(cell.Colour, cell.Text)) //nolint:errcheck // Flush reports it
 				padding = 0
