@@ -57,6 +57,7 @@ func (r *Router) refuse(req Request, e *schema.Event, fault *schema.Fault) Reply
 }
 
 func (r *Router) recordShadow(c *chain.Chain, e *schema.Event, step schema.Step) {
+	r.Watcher.Shadowed(step)
 	notice := schema.NewNotice(schema.ShadowFinished{Hook: step.Hook, Event: e.Name, ToolName: e.Tool()})
 	notice.Agent, notice.Caller, notice.Session, notice.Run, notice.Cause = e.Agent, e.Caller, e.Session, e.Run, e.ID
 	ruling := schema.Ruling{Outcome: schema.Outcome{Decision: step.Decision, Reason: step.Reason, Hook: step.Hook, Code: step.Code}, Steps: []schema.Step{step}}

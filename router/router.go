@@ -31,6 +31,7 @@ const (
 // Router answers events. Set Approvals and call [Router.Use] before the first.
 type Router struct {
 	Approvals *approvals.Desk
+	Watcher   Watcher // may be replaced before the first event
 
 	journal *journal.Journal
 	log     *slog.Logger
@@ -42,7 +43,7 @@ type Router struct {
 
 // New returns a router that records in j.
 func New(j *journal.Journal, log *slog.Logger) *Router {
-	return &Router{journal: j, log: log, budget: intake.Budget{Total: totalBudget, Each: keyBudget}}
+	return &Router{Watcher: unwatched{}, journal: j, log: log, budget: intake.Budget{Total: totalBudget, Each: keyBudget}}
 }
 
 // Use puts a chain in force. Events in flight finish under the one they began with.
@@ -80,7 +81,7 @@ func newReply(outcome schema.Outcome, eventID string) Reply {
 func (r *Router) Submit(req Request, reply func(Reply)) {
 	req.received = time.Now()
 	if !r.budget.Take(req.Caller.Key, len(req.Body)) {
-		reply(r.count(req, schema.PeekID(req.Header, req.Body), schema.Faultf(schema.CodeOverloaded, "the router is overloaded").Outcome()))
+		reply(r.Refuse(req, schema.Faultf(schema.CodeOverloaded, "the router is overloaded")))
 		return
 	}
 	r.running.Go(func() {
@@ -102,15 +103,21 @@ func (r *Router) Drain() {
 	r.recordCounts()
 }
 
-func (r *Router) answer(req Request) Reply {
+func (r *Router) answer(req Request) (reply Reply) {
 	e, fault := r.read(req)
+	if e == nil {
+		return r.Refuse(req, fault)
+	}
+	var j chain.Judgement
+	watched := r.Watcher.Begin(req, e, req.received)
+	defer func() { r.answered(watched, req, e, j.Ruling, reply) }()
 	if fault != nil {
 		return r.refuse(req, e, fault)
 	}
 	hooksEnd, journalEnd := deadlines(req.received, e)
 	c := r.Chain()
-	hooks, cancel := context.WithDeadline(context.Background(), hooksEnd)
-	j := c.Judge(hooks, e)
+	hooks, cancel := context.WithDeadline(watched, hooksEnd)
+	j = c.Judge(hooks, e)
 	cancel()
 	if j.Code == schema.CodeOverloaded && !j.Reported {
 		return r.count(req, e.ID, j.Outcome)

@@ -40,6 +40,9 @@ type Journal struct {
 	marks  marks
 	guard  atomic.Pointer[func(record []byte) error]
 
+	watcher atomic.Pointer[func(Write)]
+	failure atomic.Pointer[failure] // of the last write
+
 	mu       sync.Mutex
 	tip      Position      // where the next message will be, as far as we know
 	advanced chan struct{} // closed when the tip moves; nil while nobody waits

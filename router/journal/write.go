@@ -143,7 +143,9 @@ func (w *writer) run(ctx context.Context) {
 			closing = true
 		}
 		for b := w.next(closing); b != nil; b = w.next(closing) {
+			began := time.Now()
 			b.err = w.write(ctx, b)
+			w.journal.wrote(Write{int(b.count), len(b.body), began, b.err})
 			close(b.done)
 		}
 	}
