@@ -37,7 +37,7 @@ func (n *Node) prepare(cfg *config.Config, revision uint64) (install func(), err
 	if err != nil {
 		return nil, err
 	}
-	c, err := chain.New(cfg, revision, actions)
+	c, err := chain.New(cfg, revision, n.monitor.Hooks(actions))
 	if err != nil {
 		return nil, err
 	}

@@ -40,6 +40,7 @@ type Node struct {
 	records *records.Reader
 	verbs   verbs.Mux
 	routes  http.ServeMux
+	monitor monitor
 
 	// configured are called with each config that comes into force.
 	configured []func(*config.Config)
@@ -66,6 +67,7 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 		n.startConsole,
 		n.listen,
 		n.serveHTTP,
+		n.markServing,
 		n.announce,
 	} {
 		if err := start(ctx); err != nil {

@@ -134,6 +134,7 @@ func (c *configObservers) observe(ctx context.Context, d *definition) error {
 	if err != nil {
 		return err
 	}
+	act = c.node.monitor.Observer(d.Name, act)
 	o := subscribers.Observer{
 		Name: d.Name, Events: d.Events, Agents: d.Agents, Tools: d.Tools, Note: note(d.When),
 		Since: c.published(ctx, d), Timeout: d.Timeout, Handle: act,

@@ -20,6 +20,7 @@ type Options struct {
 	ClusterOptions
 	AccessOptions
 	AuditOptions
+	TelemetryOptions
 
 	Log *slog.Logger `ignored:"true"`
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/propagation"
+
 	"github.com/hookweir/hookweir/schema"
 )
 
@@ -60,6 +62,11 @@ func (p program) run(ctx context.Context, input []byte) (output, error) {
 	cmd := exec.CommandContext(ctx, p.path, p.args...)
 	cmd.Dir = p.dir
 	cmd.Env = append(cmd.Environ(), p.env...)
+	span := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(ctx, span)
+	for name, value := range span {
+		cmd.Env = append(cmd.Env, strings.ToUpper(name)+"="+value)
+	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(input, '\n')), stdout, stderr
 	cmd.WaitDelay = linger
 	cmd.Cancel = func() error { return killGroup(cmd.Process) }

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/propagation"
+
 	"github.com/hookweir/hookweir/schema"
 )
 
@@ -76,6 +78,7 @@ func (e *endpoint) post(ctx context.Context, id string, event []byte, limit int6
 		// closed a kept-alive connection, which must not deny an event.
 		"Idempotency-Key": nil,
 	}
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(request.Header))
 	if user := request.URL.User; user != nil {
 		password, _ := user.Password()
 		request.SetBasicAuth(user.Username(), password)

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookweir/hookweir/cmd/internal/term"
+	"github.com/hookweir/hookweir/cmd/internal/version"
 	"github.com/hookweir/hookweir/schema/bus"
 )
 
@@ -39,7 +40,7 @@ func root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "hookweir",
 		Short:         "Route the lifecycle events of AI agents to hooks, and keep a record that can be proved",
-		Version:       version(),
+		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
