@@ -59,7 +59,7 @@ func (a answer) isTask() bool {
 func (a answer) shown() schema.JSON { return a.result.With("resultType", "").With("requestState", "") }
 
 // errorText returns a failure for tool.error. It leaves out nothing that the
-// client would get, so a failure that is more than text is given as JSON.
+// model would get, so a failure that is more than text is given as JSON.
 func (a answer) errorText() string {
 	if a.err != "" {
 		if a.err.With("code", "").With("message", "") != empty {

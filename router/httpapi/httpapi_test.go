@@ -2,6 +2,7 @@ package httpapi_test
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/hookweir/hookweir/cmd/node/nodetest"
 	"github.com/hookweir/hookweir/router/httpapi"
+	"github.com/hookweir/hookweir/router/verbs"
 	"github.com/hookweir/hookweir/schema"
 	"github.com/hookweir/hookweir/schema/api"
 )
@@ -206,7 +208,12 @@ func TestApprovals(t *testing.T) {
 
 // impatient serves the router to any secret, with little time for a body.
 func impatient(t *testing.T, r *nodetest.Router, patience time.Duration) *httptest.Server {
-	a := httpapi.New(r.Router, nil, func(secret string) (api.Caller, bool) {
+	var own verbs.Mux
+	verbs.Handle(&own, api.Verb[api.None, bool]{Name: "outlast", Roles: api.Roles}, func(ctx context.Context, _ api.Caller, _ api.None) (bool, error) {
+		time.Sleep(2 * patience)
+		return ctx.Err() == nil, nil
+	})
+	a := httpapi.New(r.Router, &own, func(secret string) (api.Caller, bool) {
 		return api.Caller{Key: secret, Role: api.RoleAgent}, secret != ""
 	})
 	a.Patience = patience
@@ -243,6 +250,15 @@ func TestASlowSenderIsDenied(t *testing.T) {
 		text, _ := io.ReadAll(resp.Body)
 		resp.Body.Close()
 		assert.Contains(t, string(text), c.want)
+	}
+}
+
+func TestTheTimeForABodyDoesNotLimitAWait(t *testing.T) {
+	r, _ := start(t)
+	shop := client{t, impatient(t, r, 500*time.Millisecond).URL, "shop"}
+	for _, body := range []io.Reader{nil, strings.NewReader("{}"), io.MultiReader(strings.NewReader("{}"))} {
+		_, alive := shop.do(http.MethodPost, "/v1/outlast", body)
+		assert.EqualValues(t, "true", alive)
 	}
 }
 
