@@ -81,7 +81,7 @@ func (a codingAgent) start(t *testing.T, commands ...string) *session {
 }
 
 // prompt runs the agent to its end. One that was stopped may well exit with an error.
-func (s *session) prompt(text string) string {
+func (s *session) prompt(text string) {
 	s.t.Helper()
 	cmd := s.command(s.words[0], append(s.words[1:], text)...)
 	said, err := cmd.CombinedOutput()
@@ -89,7 +89,6 @@ func (s *session) prompt(text string) string {
 	if exit, ok := err.(*exec.ExitError); !ok || !exit.Exited() { //nolint:errorlint // exec does not wrap it
 		require.NoError(s.t, err)
 	}
-	return string(said)
 }
 
 // eachAgent runs a test for every coding agent, set up by install.

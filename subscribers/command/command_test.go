@@ -63,7 +63,7 @@ func TestFailures(t *testing.T) {
 		"sleep 600 &":                    {Code: schema.CodeHookFailed, Reason: "holding its output"},
 		"echo deny":                      {Code: schema.CodeInvalidVerdict, Reason: "malformed"},
 		sayDeny + "; echo {}":            {Code: schema.CodeInvalidVerdict, Reason: "malformed"},
-		`echo '{"decison":"deny"}'`:      {Code: schema.CodeInvalidVerdict, Reason: "unknown key"},
+		`echo '{"verdict":"deny"}'`:      {Code: schema.CodeInvalidVerdict, Reason: "unknown key"},
 		"yes":                            {Code: schema.CodeInvalidVerdict, Reason: "more than"},
 	} {
 		_, err := judge(t.Context(), t, script(t, "", text), call("{}"))
