@@ -106,7 +106,7 @@ func TestOnlyApproveWaivesTheHarnessesOwnPrompt(t *testing.T) {
 		})
 		s.write(".codex/rules/default.rules", `prefix_rule(pattern=["touch"], decision="prompt")`)
 		if s.name == "gemini" {
-			t.Skip("without --yolo or a terminal, it offers no shell tool")
+			t.Skip("it has no way to waive, and cannot prompt without a terminal")
 		}
 		s.serve(strings.Replace(policy, "hooks:", `hooks:
   - {name: waive, events: [tool.before], when: 'tool.command == "touch waived"', rule: {decision: approve}}`, 1))
