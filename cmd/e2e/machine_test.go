@@ -74,13 +74,13 @@ func (m *machine) run(program string, args ...string) string {
 	return string(stdout)
 }
 
-// serve starts the local router on free ports, and returns once it answers.
-// It runs until stop is called or the test ends.
-func (m *machine) serve(config string) (stop func()) {
+// serve starts the local router on free ports, unless the flags say otherwise,
+// and returns once it answers. It runs until stop is called or the test ends.
+func (m *machine) serve(config string, flags ...string) (stop func()) {
 	m.t.Helper()
 	args := []string{"serve", "--config", m.write("hookweir.yaml", config), "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"}
 	var log bytes.Buffer
-	cmd := m.command(hookweir(), args...)
+	cmd := m.command(hookweir(), append(args, flags...)...)
 	cmd.Stderr = &log
 	require.NoError(m.t, cmd.Start())
 	ended := make(chan struct{})
