@@ -15,10 +15,9 @@ const (
 	codeInternal       = -32603
 )
 
-const (
-	empty      schema.JSON = "{}"
-	structured             = "structuredContent"
-)
+const empty schema.JSON = "{}"
+
+const structured = "structuredContent"
 
 // answer is the response to a request: a result, or else a JSON-RPC error.
 type answer struct{ result, err schema.JSON }

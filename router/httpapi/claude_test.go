@@ -87,6 +87,16 @@ func TestClaudeIsSentBackOnlySoOften(t *testing.T) {
 	assert.Equal(t, []string{"block", "block", "", "block"}, decisions)
 }
 
+func TestAMaskedErrorHaltsClaudeAtTheNextEvent(t *testing.T) {
+	r, shop := start(t)
+	batch := payload("PostToolBatch", `"tool_calls":[]`)
+	assert.Empty(t, shop.claude(claudePath, batch))
+	shop.claude(claudePath, payload("PostToolUseFailure", `"tool_name":"Bash","error":"no jo@example.com"`))
+	assert.Empty(t, as(t, r, "other", api.RoleAgent, "shop").claude(claudePath, batch), "another key, with the same session")
+	assert.EqualValues(t, "false", shop.claude(claudePath, batch).Get("continue"))
+	assert.EqualValues(t, "false", client{t, r.HTTPURL, "wrong"}.claude(claudePath, batch).Get("continue"))
+}
+
 func TestClaudeWaitsForNamedApprovers(t *testing.T) {
 	r, shop := start(t)
 	boss, refund := as(t, r, "boss", api.RoleApprover), preToolUse("refund", "{}")

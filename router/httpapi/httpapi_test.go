@@ -30,7 +30,7 @@ hooks:
   - {name: refunds, events: [tool.before], tools: [refund], rule: {decision: ask, reason: A refund.}, approval: {approvers: [boss]}}
   - {name: own-prompt, events: [tool.before], tools: [push], rule: {decision: ask, reason: A push.}}
   - {name: again, events: [run.end], rule: {decision: continue, reason: Run the tests.}, maxContinuations: 2}
-  - {name: no-prompts, events: [prompt.submit], redact: {detect: [email]}}
+  - {name: mask, events: [prompt.submit, tool.error], redact: {detect: [email]}}
   - {name: customer, events: [run.start], agents: [bank], scope: top, inputs: {customerId: trusted}, rule: {decision: allow}}
 `
 

@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	// mostTallied bounds one key's conversations that are being sent back to work.
+	// mostTallied bounds the counts that are kept for one key.
 	mostTallied = 10_000
-	// abandonedAfter is when such a conversation may make room for another.
+	// abandonedAfter is when a count may make room for another.
 	abandonedAfter = 24 * time.Hour
 )
 
-// tally counts continuations, for each key apart.
+// tally keeps continuations and denials that take effect later, for each key apart.
 type tally struct {
 	mu    sync.Mutex
 	byKey map[string]map[conversation]count
@@ -59,7 +59,7 @@ func (t callerTally) Set(name string, n int) error {
 		maps.DeleteFunc(counts, func(_ conversation, old count) bool { return time.Since(old.at) > abandonedAfter })
 	}
 	if len(counts) >= mostTallied {
-		return errors.New("too many conversations are being sent back at once")
+		return errors.New("the router already keeps track of too many of this key's conversations")
 	}
 	counts[c] = count{n, time.Now()}
 	return nil
