@@ -68,7 +68,7 @@ hooks:
 
   # What gets past the rule above is masked before the model reads it.
   - name: mask-secrets
-    events: [tool.after]
+    events: [tool.after, tool.error]
     redact: {detect: [secrets]}
 
   # To try a hook without enforcing it, give it `mode: shadow` and watch
