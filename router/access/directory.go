@@ -65,15 +65,17 @@ type Pass struct {
 
 // table is never changed, but replaced.
 type table struct {
-	entries  map[string]entry
-	passes   map[string]Pass // by the digest of the secret
-	users    map[string]Pass
-	replaced chan struct{}
+	entries map[string]entry
+	passes  map[string]Pass // by the digest of the secret
+	users   map[string]Pass
+	inForce context.Context // ends when the table is replaced
+	retire  context.CancelFunc
 }
 
 // use puts a set of stored keys in force, together with the local ones.
 func (d *Directory) use(entries map[string]entry) {
-	t := &table{entries: entries, passes: map[string]Pass{}, users: map[string]Pass{}, replaced: make(chan struct{})}
+	t := &table{entries: entries, passes: map[string]Pass{}, users: map[string]Pass{}}
+	t.inForce, t.retire = context.WithCancel(context.Background())
 	for _, key := range d.local {
 		entries[key.Name] = entry{Key: key.Key, Secrets: []secret{{Digest: digest(key.secret)}}}
 	}
@@ -84,7 +86,7 @@ func (d *Directory) use(entries map[string]entry) {
 		}
 	}
 	if old := d.table.Swap(t); old != nil {
-		close(old.replaced)
+		old.retire()
 	}
 }
 
@@ -192,13 +194,17 @@ func (d *Directory) Enforce(ctx context.Context, cut func(context.Context) error
 			}
 		}
 		due := time.After(pause)
-		if err := cut(ctx); err != nil {
+		round, cancel := context.WithCancel(ctx)
+		forget := context.AfterFunc(t.inForce, cancel) // a round may be long, and a change must not wait for it
+		err := cut(round)
+		forget()
+		if cancel(); err != nil && t.inForce.Err() == nil {
 			return err
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-t.replaced:
+		case <-t.inForce.Done():
 			pause = soonest / 2
 		case <-due:
 		}

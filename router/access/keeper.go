@@ -142,7 +142,8 @@ func (k *Keeper) read(ctx context.Context) (map[string]entry, error) {
 
 // update stores what edit makes of a key, which is zero if there is none.
 func (k *Keeper) update(ctx context.Context, name string, edit func(*entry) error) (entry, error) {
-	for {
+	const attempts = 20
+	for attempt := 1; ; attempt++ {
 		if err := k.refresh(ctx); err != nil {
 			return entry{}, err
 		}
@@ -156,7 +157,8 @@ func (k *Keeper) update(ctx context.Context, name string, edit func(*entry) erro
 			return entry{}, err
 		}
 		_, err = k.Store.JS.Publish(ctx, subjectPrefix+name, []byte(text), jetstream.WithExpectLastSequencePerSubject(e.sequence))
-		if store.Conflict(err) {
+		if store.Conflict(err) && attempt < attempts {
+			time.Sleep(time.Duration(attempt) * 5 * time.Millisecond) // the other write may still be in flight
 			continue
 		} else if err != nil {
 			return entry{}, fmt.Errorf("storing key %s (see with \"hookweir keys list\" whether it changed): %w", name, err)

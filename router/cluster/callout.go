@@ -71,8 +71,8 @@ func (c *Callout) Serve(ctx context.Context, nc *nats.Conn) (stop func(), err er
 	if _, c.account, err = whoAmI(ctx, nc); err != nil {
 		return nil, err
 	}
-	if err := Cut(ctx, nc, c.Keys); errors.Is(err, errNotImported) {
-		return nil, fmt.Errorf("a revoked key could not be cut off, because %w: import it as deploy/nats/accounts.conf does", err)
+	if err := checkCut(ctx, nc); err != nil {
+		return nil, err
 	}
 	var admissions errgroup.Group
 	admissions.SetLimit(maxAdmissions)

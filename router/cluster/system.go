@@ -22,14 +22,8 @@ const (
 	kickPrefix      = "hooks.servers.KICK."
 )
 
-// Nobody says how many servers will answer, so answers are gathered until
-// gatherFor has passed, or there is a lull.
-const (
-	gatherFor = 3 * time.Second
-	lull      = 200 * time.Millisecond
-)
-
-var errNotImported = errors.New("no server answered")
+// gatherFor is how long answers are gathered: nobody says how many servers there are.
+const gatherFor = 3 * time.Second
 
 // answer is one server's reply to a request of the system account.
 type answer[Data any] struct {
@@ -41,14 +35,14 @@ type answer[Data any] struct {
 }
 
 // askAll passes on every server's answer as it comes.
-func askAll[Data any](ctx context.Context, nc *nats.Conn, subject, request string, each func(answer[Data]) error) error {
+func askAll[Data any](ctx context.Context, nc *nats.Conn, subject, request string, each func(answer[Data]) error, options ...natsext.RequestManyOpt) error {
 	ctx, cancel := context.WithTimeout(ctx, gatherFor)
 	defer cancel()
-	replies, err := natsext.RequestMany(ctx, nc, subject, []byte(request), natsext.RequestManyStall(lull))
+	replies, err := natsext.RequestMany(ctx, nc, subject, []byte(request), options...)
 	if err != nil {
 		return err
 	}
-	outcome := fmt.Errorf("%w %s", errNotImported, subject)
+	outcome := errors.New("no server answered " + subject)
 	for reply, err := range replies {
 		if err != nil {
 			break
@@ -76,10 +70,22 @@ func checkSync(ctx context.Context, nc *nats.Conn, log *slog.Logger) {
 			log.Warn("a NATS server does not sync every write, so a power cut can lose records that were answered: set sync_interval to always", "server", a.Server.Name)
 		}
 		return nil
-	})
+	}, natsext.RequestManyStall(200*time.Millisecond))
 	if err != nil {
 		log.Warn("cannot see whether the NATS servers sync every write: make sure that sync_interval is always", "error", err)
 	}
+}
+
+// checkCut proves that the services are there with which [Cut] works.
+func checkCut(ctx context.Context, nc *nats.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*gatherFor)
+	defer cancel()
+	for subject, harmless := range map[string]string{listConnections: `{"limit":1}`, kickPrefix + nc.ConnectedServerId(): `{"cid":0}`} {
+		if _, err := nc.RequestWithContext(ctx, subject, []byte(harmless)); err != nil {
+			return fmt.Errorf("a revoked key could not be cut off, since %s is not answered (%w): import it as deploy/nats/accounts.conf does", subject, err)
+		}
+	}
+	return nil
 }
 
 // Cut closes, on every server, the connections whose secret has ended.
