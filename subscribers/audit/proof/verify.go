@@ -2,6 +2,7 @@ package proof
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -22,26 +23,18 @@ func Verify(ctx context.Context, router api.Transport, o Options) (Report, error
 	if err != nil {
 		return Report{}, err
 	}
-	last := state.Last
-	for page, err := range pages(ctx, router, api.Query{From: first, To: head.Size}) {
-		if err == nil {
-			err = v.read(ctx, page)
-		}
-		if err != nil {
-			return Report{}, err
-		}
-		last = page.Last
-		o.progress(v.tree.Size+1-first, head.Size+1-first)
-	}
-	if err := v.missingThrough(ctx, head.Size); err != nil {
+	v.last, v.progress = state.Last, func() { o.progress(v.tree.Size+1-first, head.Size+1-first) }
+	unreadable, err := v.readAll(ctx)
+	if err != nil {
 		return Report{}, err
 	}
-	v.conclude()
-	v.beginsAt(first)
-	if last < head.Size {
-		v.problem("the journal ends at record %d, but %d were signed: it was rolled back or cut short", last, head.Size)
+	if v.conclude(unreadable); unreadable == nil {
+		v.beginsAt(first)
 	}
-	v.Unsigned = last - min(last, head.Size)
+	if v.last < head.Size {
+		v.problem("the journal ends at record %d, but %d were signed: it was rolled back or cut short", v.last, head.Size)
+	}
+	v.Unsigned = v.last - min(v.last, head.Size)
 	if err := Stalled(head, state); err != nil {
 		v.problem("%v", err)
 	}
@@ -54,12 +47,14 @@ func Verify(ctx context.Context, router api.Transport, o Options) (Report, error
 // verifier compares records with the hashes that were stored when they were
 // signed. Those only serve to name a record: the signed root says who is right.
 type verifier struct {
-	*check // its tree is of the stored hashes
-	router api.Transport
-	hasher Hasher
-	stored api.Leaves
-	actual *Tree     // of the records as they are, once that differs
-	faults []stretch // where it does
+	*check   // its tree is of the stored hashes
+	router   api.Transport
+	progress func()
+	last     uint64 // the journal's newest record
+	hasher   Hasher
+	stored   api.Leaves
+	actual   *Tree     // of the records as they are, once that differs
+	faults   []stretch // where it does
 }
 
 // stretch is consecutive records with the same fault.
@@ -75,6 +70,36 @@ const (
 	altered  fault = "not as signed: edited, inserted, repeated or moved"
 	hashLost fault = "without a stored hash: the audit stream is damaged"
 )
+
+// readAll reads up to the checkpoint. A journal that was tampered with can
+// make the router refuse a whole page; then ever shorter ranges find the record.
+func (v *verifier) readAll(ctx context.Context) (unreadable *api.Error, _ error) {
+	for count := v.head.Size; count > 0 && v.tree.Size < v.head.Size; {
+		to := min(v.tree.Size+count, v.head.Size)
+		err := v.readThrough(ctx, to)
+		refusal, refused := errors.AsType[*api.Error](err)
+		if unreadable = refusal; refused {
+			count = (to - v.tree.Size) / 2
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return unreadable, nil
+}
+
+func (v *verifier) readThrough(ctx context.Context, last uint64) error {
+	for page, err := range pages(ctx, v.router, api.Query{From: v.tree.Size + 1, To: last}) {
+		if err == nil {
+			err = v.read(ctx, page)
+		}
+		if err != nil {
+			return err
+		}
+		v.last = page.Last
+		v.progress()
+	}
+	return v.missingThrough(ctx, last)
+}
 
 func (v *verifier) read(ctx context.Context, page api.Page) error {
 	for _, line := range page.Records {
@@ -153,7 +178,7 @@ func (v *verifier) storedHash(ctx context.Context, number uint64) (h tlog.Hash, 
 	return tlog.Hash(v.stored.Hashes[(number-v.stored.From)*tlog.HashSize:]), true, nil
 }
 
-func (v *verifier) conclude() {
+func (v *verifier) conclude(unreadable *api.Error) {
 	hashesWrong := v.actual != nil && v.complete(v.actual)
 	for _, s := range v.faults {
 		switch {
@@ -165,7 +190,10 @@ func (v *verifier) conclude() {
 			v.bad(s.from, "%s %s", span(s.from, s.to), s.fault)
 		}
 	}
-	if !hashesWrong && !v.complete(&v.tree) {
+	if unreadable != nil {
+		v.Records = 0
+		v.bad(v.tree.Size+1, "record %d cannot be read, so the check ends there: %v", v.tree.Size+1, unreadable)
+	} else if !hashesWrong && !v.complete(&v.tree) {
 		v.Records = 0
 		v.problem("neither the records nor their stored hashes add up to the signed root, so no record is proved")
 	}
