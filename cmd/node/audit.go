@@ -111,27 +111,37 @@ func (n *Node) retain(log *audit.Log) {
 	n.configured = append(n.configured, func(cfg *config.Config) { retention.Store(int64(cfg.Record.Retain)) })
 	n.alone("retention", func(ctx context.Context) error {
 		var pruned time.Time
-		for tick := time.Tick(time.Second); ; {
-			select {
-			case <-ctx.Done():
+		return everySecond(ctx, func() error {
+			keep := time.Duration(retention.Load())
+			if keep == 0 || time.Since(pruned) < min(keep/10, time.Hour) {
 				return nil
-			case <-tick:
 			}
-			if keep := time.Duration(retention.Load()); keep > 0 && time.Since(pruned) > min(keep/10, time.Hour) {
-				if err := log.Expire(ctx, keep); err != nil {
-					return err
-				}
-				pruned = time.Now()
-			}
-		}
+			pruned = time.Now()
+			return log.Expire(ctx, keep)
+		})
 	})
 }
 
 func (n *Node) guardDisk() (err error) {
+	if n.broker == nil {
+		return nil
+	}
 	if n.disk, err = disk.NewGuard(n.Data, n.Log); err != nil {
 		return err
 	}
 	n.run("disk", n.disk.Run)
+	n.run("reviving the store", func(ctx context.Context) error {
+		return everySecond(ctx, func() error {
+			if !n.disk.Recovering() {
+				return nil
+			}
+			revived, err := n.broker.Revive()
+			if revived {
+				n.Log.Warn("a write failed on the full disk, so the store was opened anew")
+			}
+			return err
+		})
+	})
 	n.Journal.Guard(func(record []byte) error {
 		err := n.disk.Admit(len(record))
 		if err != nil {
@@ -150,4 +160,16 @@ func (n *Node) diskReady() error {
 		return nil
 	}
 	return n.disk.Ready()
+}
+
+func everySecond(ctx context.Context, work func() error) (err error) {
+	for tick := time.Tick(time.Second); err == nil; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+			err = work()
+		}
+	}
+	return err
 }

@@ -92,7 +92,7 @@ func (b *Backup) Restore(ctx context.Context, s *store.Store, progress Progress)
 	if slices.ContainsFunc(existing, func(s *jetstream.StreamInfo) bool { return s.Config.Name == schema.JournalStream }) {
 		return fmt.Errorf("the NATS account already has a journal, %s: restore into an empty one", schema.JournalStream)
 	}
-	if err := empty(ctx, s.JS); err != nil { // of what connecting made, or a restore that was killed
+	if err := empty(ctx, s.JS); err != nil { // of what a restore that was killed has left
 		return err
 	}
 	if err := b.fill(ctx, s, progress); err != nil {

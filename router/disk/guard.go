@@ -42,6 +42,7 @@ type Guard struct {
 
 	mu       sync.Mutex
 	reserved bool
+	wasFull  time.Time // when it was last seen below the floor
 }
 
 // NewGuard watches the disk that holds dir.
@@ -91,11 +92,24 @@ func (g *Guard) look() (free int64) {
 	if free = int64(min(space, 1<<60)); err != nil || size == 0 { // then the write itself will tell
 		free = 1 << 60
 	}
-	if g.room.Store(free - g.floor); free < g.floor/2 && g.reserved {
+	if g.room.Store(free - g.floor); free < g.floor {
+		g.wasFull = time.Now()
+	}
+	if free < g.floor/2 && g.reserved {
 		os.Remove(filepath.Join(g.dir, reserveFile))
 		g.reserved = false
 	}
 	return free
+}
+
+// Recovering reports whether the disk was full a moment ago, so that a write
+// may have failed, and has at least some room now.
+func (g *Guard) Recovering() bool {
+	const moment = 10 * time.Second
+	free := g.look()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return time.Since(g.wasFull) < moment && free > g.reserve/2
 }
 
 // setAside makes the reserve. Its bytes are random, since zeros may take no room.

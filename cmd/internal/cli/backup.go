@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"io"
-	"os"
+	"reflect"
 	"time"
 
+	"github.com/kelseyhightower/envconfig"
 	"github.com/spf13/cobra"
 
 	"github.com/hookweir/hookweir/cmd/internal/term"
@@ -44,13 +46,18 @@ func backupCommand() *cobra.Command {
 func restoreCommand() *cobra.Command {
 	var from string
 	options := node.DefaultOptions()
-	cmd := &cobra.Command{Use: "restore FILE", Short: "Fill an empty data directory from a backup", Args: cobra.MaximumNArgs(1)}
+	cmd := &cobra.Command{Use: "restore FILE", Short: "Fill an empty data directory, or an empty NATS account, from a backup", Args: cobra.MaximumNArgs(1)}
 	cmd.Flags().StringVar(&from, "from", "", "the same as FILE")
-	cmd.Flags().StringVar(&options.Data, "data", os.Getenv("HOOKWEIR_DATA"), "the data directory (default: hookweir in the user's data directory)")
+	cmd.Flags().StringVar(&options.Data, "data", "", "the data directory (default: hookweir in the user's data directory)")
+	addFlags(cmd.Flags(), reflect.ValueOf(&options.ClusterOptions).Elem())
+	envErr := envconfig.Process("hookweir", &options)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		path, err := oneFile(args, from)
-		if err != nil {
+		if err := cmp.Or(envErr, err); err != nil {
 			return err
+		}
+		if cmd.Flags().Changed("data") && options.NATS != "" {
+			return errors.New("a backup is restored either into --data or into --nats (HOOKWEIR_NATS), not both")
 		}
 		saved, err := backup.Open(path)
 		if err != nil {
@@ -58,9 +65,9 @@ func restoreCommand() *cobra.Command {
 		}
 		defer saved.Close()
 		progress := term.NewProgress(cmd.ErrOrStderr(), "MiB restored")
-		where, err := node.Restore(cmd.Context(), options, saved, progress.Update)
+		err = node.Restore(cmd.Context(), options, saved, progress.Update)
 		if progress.Clear(); err == nil {
-			tell(cmd, `Restored the backup of %s into %s. Start "hookweir serve" there, and run "hookweir audit verify".`, saved.Made.Local().Format(time.DateTime), where)
+			tell(cmd, `Restored the backup of %s. Start "hookweir serve" on it, and run "hookweir audit verify".`, saved.Made.Local().Format(time.DateTime))
 		}
 		return err
 	}
