@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -25,28 +24,12 @@ import (
 	"github.com/hookweir/hookweir/subscribers/audit/proof"
 )
 
-// fill writes records straight to the journal, many at a time.
-func (b *bed) fill(count int) {
-	const writers = 200
-	var running sync.WaitGroup
-	for w := range writers {
-		running.Go(func() {
-			for i := w; i < count; i += writers {
-				e := call("fill")
-				e.Agent, e.Session = "shop", fmt.Sprint("s-", i%500)
-				assert.NoError(b.t, b.Journal.Append(b.t.Context(), schema.NewRecord(e, schema.Ruling{Outcome: schema.Outcome{Decision: schema.Allow}}, time.Now()).Encode()))
-			}
-		})
-	}
-	running.Wait()
-}
-
 // Nothing but the two standard packages is needed to check a checkpoint.
 func TestACheckpointIsStandard(t *testing.T) {
 	b := start(t, "")
 	assert.Zero(t, b.sound().Size)
-	const count = 20_000
-	b.fill(count)
+	const count = 9000 // more than one seal holds
+	fill(t, b.Journal, count)
 	first := b.seal()
 	b.Stop()
 	require.NoError(t, os.RemoveAll(b.streamDir(audit.Stream))) // so that the sealer has a backlog
