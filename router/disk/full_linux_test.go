@@ -59,6 +59,7 @@ type bed struct {
 	*nodetest.Router
 	t       *testing.T
 	log     string
+	timeout time.Duration
 	allowed []string // the ids of the events that were
 }
 
@@ -66,13 +67,14 @@ func start(t *testing.T, dir string) *bed {
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	require.NoError(t, err)
 	t.Cleanup(func() { log.Close() })
-	return &bed{t: t, log: log.Name(), Router: nodetest.Start(t, "", func(o *node.Options) {
+	return &bed{t: t, log: log.Name(), timeout: nodetest.Patience, Router: nodetest.Start(t, "", func(o *node.Options) {
 		o.Data, o.Log = filepath.Join(dir, "data"), slog.New(slog.NewTextHandler(log, nil))
 	})}
 }
 
 func (b *bed) emit(size int) bool {
 	e := nodetest.Event(schema.EventPromptSubmit, schema.JSON(fmt.Sprintf(`{"prompt":%q}`, strings.Repeat("a ", size/2))))
+	e.Timeout = b.timeout
 	outcome := b.Emit("shop", e)
 	if outcome.Decision == schema.Allow {
 		b.allowed = append(b.allowed, e.ID)
@@ -175,9 +177,13 @@ func TestAnotherProgramFillsTheDisk(t *testing.T) {
 	})
 	second := hog(t, dir)
 	b.Journal.Guard(func([]byte) error { return nil })
+	b.timeout = 2 * time.Second // the server does not answer such a write
 	b.eventually("a write fails", func() bool { return !b.emit(10_000) })
+	b.awaitLog("no space left on device")
 	first()
 	second()
+	b.awaitLog("the store was opened anew")
+	b.timeout = nodetest.Patience
 	b.eventually("events are taken again", func() bool { return b.emit(10_000) })
 	b.nothingIsLost()
 }

@@ -59,9 +59,12 @@ func ReadCheckpoints(r io.Reader) ([]Checkpoint, error) {
 		case signed == "" && line[0] == '{':
 			signed = schema.JSON(line).Get("data").Get("checkpoint").Text()
 		default:
-			if signed += line + "\n"; strings.Count(signed, "\n") < 5 {
+			if strings.Count(signed, "\n") < 4 {
+				signed += line + "\n"
 				continue
 			}
+			_, signature, _ := strings.Cut(line, " ") // PowerShell garbles the dash before it
+			signed += signatureMark + signature + "\n"
 		}
 		c, err := ParseCheckpoint(signed)
 		if err != nil {

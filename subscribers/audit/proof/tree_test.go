@@ -47,6 +47,19 @@ func TestTreeAgreesWithTlog(t *testing.T) {
 	})
 }
 
+func TestCheckpointsAsPeopleSaveThem(t *testing.T) {
+	signed := Checkpoint{Origin: "log", Size: 7}.Text() + "\n— log AAAA\n"
+	for _, saved := range []string{
+		strings.ReplaceAll(signed, "\n", "\r\n"), strings.TrimSpace(signed), "\n" + signed + "— witness BBBB\n\n", strings.Replace(signed, "—", "ΓÇö", 1),
+	} {
+		read, err := ReadCheckpoints(strings.NewReader(saved))
+		require.NoError(t, err)
+		require.Equal(t, []Checkpoint{{Origin: "log", Size: 7, Note: signed}}, read)
+	}
+	_, err := ReadCheckpoints(strings.NewReader(signed + "log\n8\n"))
+	require.ErrorContains(t, err, "without a whole checkpoint")
+}
+
 func FuzzReadCheckpoints(f *testing.F) {
 	signed := Checkpoint{Origin: "log", Size: 7}.Text() + "\n— log AAAA\n"
 	f.Add(signed + "— witness BBBB\r\n\n" + signed)
