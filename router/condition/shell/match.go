@@ -28,7 +28,7 @@ type argument struct {
 
 // ParsePattern reads a pattern, which is quoted like a command.
 func ParsePattern(text string) (*Pattern, error) {
-	file, err := parse(text)
+	file, err := parse(text, new(int))
 	if err != nil {
 		return nil, fmt.Errorf("bad command %.80q: %w", text, err)
 	}

@@ -15,7 +15,8 @@ var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.KeepCom
 // maxRepairs is how often mending comments may bring further ones to light.
 const maxRepairs = 3
 
-func parse(text string) (*syntax.File, error) {
+// parse adds the text's marks to those counted so far.
+func parse(text string, marks *int) (*syntax.File, error) {
 	// The tree takes hundreds of bytes a command, so refuse before it is built.
 	if len(text) > maxCommands {
 		separators := 0
@@ -29,8 +30,8 @@ func parse(text string) (*syntax.File, error) {
 	parser := parsers.Get().(*syntax.Parser)
 	defer parsers.Put(parser)
 	for range maxRepairs {
-		file, err := parser.Parse(&shallowReader{text: text}, "")
-		if errors.Is(err, errTooDeep) {
+		file, err := parser.Parse(&shallowReader{text: text, parser: parser, marks: marks}, "")
+		if errors.Is(err, errTooDeep) || errors.Is(err, errTooDense) {
 			return nil, err
 		} else if err != nil {
 			return nil, fmt.Errorf("%w: %w", errSyntax, err)
@@ -82,12 +83,15 @@ func endComments(text string, file *syntax.File) string {
 	return string(mended)
 }
 
-// shallowReader stops a parser that has recursed too far. The parser has no
-// limit of its own, and a stack overflow would end the process; but it reads in
-// small pieces, from wherever it is.
+// shallowReader stops a parser that has recursed too far or built too much. The
+// parser has no limit of its own, and a stack overflow would end the process; but
+// it reads in small pieces, from wherever it is.
 type shallowReader struct {
-	text string
-	read int
+	text   string
+	read   int
+	last   int // where the latest piece began
+	parser *syntax.Parser
+	marks  *int
 }
 
 func (r *shallowReader) Read(p []byte) (int, error) {
@@ -95,6 +99,13 @@ func (r *shallowReader) Read(p []byte) (int, error) {
 	if r.read > 0 && r.read < len(r.text) && runtime.Callers(maxParserStack, frame[:]) > 0 {
 		return 0, errTooDeep
 	}
+	// A piece that lay within one literal has added no node.
+	if piece := r.text[r.last:r.read]; piece != "" && r.read < len(r.text) && literalSoFar(r.parser) < len(piece) {
+		if *r.marks += countMarks(piece); *r.marks > maxMarks {
+			return 0, errTooDense
+		}
+	}
+	r.last = r.read
 	n, err := strings.NewReader(r.text[r.read:]).Read(p)
 	r.read += n
 	return n, err

@@ -54,6 +54,11 @@ var (
 
 // Parse reads a script in the syntax of Bash, which covers POSIX sh.
 func Parse(text string) (*Script, error) {
+	done, err := takeTurn(len(text))
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	w := &walker{work: baseWork + workPerByte*len(text)}
 	w.script(text, stream{})
 	// The parser reads these as a space or as nothing. To Bash a carriage return

@@ -133,6 +133,10 @@ func TestHostileScriptsAreRefused(t *testing.T) {
 	const n = 1 << 20
 	for name, script := range map[string]string{
 		"commands":      strings.Repeat("a;", n),
+		"words":         strings.Repeat("a ", n),
+		"quotes":        strings.Repeat(`""`, n),
+		"variables":     "cat <<E\n" + strings.Repeat("$a", n) + "\nE",
+		"nested words":  strings.Repeat("sh -c '"+strings.Repeat("a ", n/16)+"';", 16),
 		"subshells":     strings.Repeat("( ", n),
 		"substitutions": strings.Repeat("$(", n),
 		"blocks":        strings.Repeat("{ ", n),
@@ -157,6 +161,7 @@ func TestHostileScriptsAreRefused(t *testing.T) {
 func TestLargeOrdinaryScripts(t *testing.T) {
 	for name, script := range map[string]string{
 		"here-document": "cat > a.txt <<'E'\n" + strings.Repeat("some (text) with $signs\n", 340_000) + "E\n",
+		"quotation":     `git commit -m "` + strings.Repeat("a, b and c. ", 300_000) + `"; `,
 		"lines":         strings.Repeat("echo a b\n", 20_000),
 		"chain":         strings.Repeat("true && ", 20_000),
 		"pipeline":      strings.Repeat("cat | ", 20_000),

@@ -15,6 +15,7 @@ type walker struct {
 	Script
 	err     error
 	work    int // bytes left; see baseWork
+	marks   int // see maxMarks
 	depth   int // of the syntax tree
 	nesting int // of commands
 
@@ -60,7 +61,7 @@ func (w *walker) script(text string, in stream) stream {
 	if !w.spend(len(text)) {
 		return stream{}
 	}
-	file, err := parse(text)
+	file, err := parse(text, &w.marks)
 	if err != nil {
 		w.fail(err)
 		return stream{}
