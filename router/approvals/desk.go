@@ -28,6 +28,8 @@ const (
 	format = 1
 	// maxOpen bounds the approvals that one key can have waiting.
 	maxOpen = 1000
+
+	tryFor, tryPause = time.Second, 25 * time.Millisecond
 )
 
 // Notice records one of the router's own events.
@@ -86,16 +88,29 @@ func (d *Desk) Open(ctx context.Context, e *schema.Event, ask schema.Outcome, te
 	}}
 	binding := fmt.Appendf(nil, "%q %q %q %q %q %q %q %s", e.Caller, e.Agent, e.Source, e.ID, e.Name, s.Question.ToolName, terms.Approvers, target)
 	s.Question.ID = fmt.Sprintf("%.12x", sha256.Sum256(binding))
-	id := s.Question.ID
 
+	// A request to a server that has died is never answered, so each try is short.
+	for limit := tryFor + time.Duration(len(target)>>20)*tryFor/4; ; limit += limit / 8 {
+		try, cancel := context.WithTimeout(ctx, limit)
+		approval, abandon, err := d.create(try, s, target)
+		cancel()
+		if err == nil || ctx.Err() != nil || !store.Passing(err) {
+			return approval, abandon, err
+		}
+		time.Sleep(tryPause)
+	}
+}
+
+func (d *Desk) create(ctx context.Context, s state, target schema.JSON) (_ *schema.Approval, abandon func(), _ error) {
+	id, caller := s.Question.ID, s.Question.Caller
 	for range 2 { // once more if another router is opening the same one
 		if earlier, err := d.load(ctx, id); err == nil {
 			return &schema.Approval{ID: id, Expires: earlier.Question.Expires}, func() {}, nil
 		} else if api.ErrorOf(err).Status != api.NotFound {
 			return nil, nil, err
 		}
-		if len(d.open(func(q api.PendingApproval) bool { return q.Caller == e.Caller })) >= maxOpen {
-			return nil, nil, schema.Faultf(schema.CodeOverloaded, "key %s already has %d approvals waiting", e.Caller, maxOpen)
+		if len(d.open(func(q api.PendingApproval) bool { return q.Caller == caller })) >= maxOpen {
+			return nil, nil, schema.Faultf(schema.CodeOverloaded, "key %s already has %d approvals waiting", caller, maxOpen)
 		}
 		if err := d.arguments.put(ctx, id, target); err != nil {
 			return nil, nil, err

@@ -65,7 +65,7 @@ func (s *Store) open(ctx context.Context, want jetstream.StreamConfig, create fu
 		if err == nil {
 			return stream, check(want, stream.CachedInfo().Config)
 		}
-		if passing(err) && ctx.Err() == nil && time.Now().Before(deadline) {
+		if Passing(err) && ctx.Err() == nil && time.Now().Before(deadline) {
 			continue
 		}
 		if refused(err, noSuitablePeers) {
@@ -94,9 +94,10 @@ func (s *Store) attempt(ctx context.Context, name string, create func(context.Co
 	return stream, nil
 }
 
-// passing reports whether a cluster may soon do what it has just failed to.
-func passing(err error) bool {
+// Passing reports whether a cluster may soon do what it has just failed to.
+func Passing(err error) bool {
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, errLeaderless) || errors.Is(err, nats.ErrReconnectBufExceeded) ||
+		errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse) ||
 		refused(err, noSuitablePeers, notAvailable, offline, jetstream.JSErrCodeStreamNotFound, jetstream.JSErrCodeStreamNameInUse)
 }
 
