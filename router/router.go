@@ -14,13 +14,12 @@ import (
 	"github.com/hookweir/hookweir/router/chain"
 	"github.com/hookweir/hookweir/router/internal/intake"
 	"github.com/hookweir/hookweir/router/journal"
+	"github.com/hookweir/hookweir/router/quota"
 	"github.com/hookweir/hookweir/schema"
 	"github.com/hookweir/hookweir/schema/api"
 )
 
 const (
-	// The bytes of events in flight, in all and for one key.
-	totalBudget, keyBudget = 192 << 20, 96 << 20
 	// maxTimeout bounds how long one event can hold its place.
 	maxTimeout = 30 * time.Minute
 	// leastJournalWait keeps a caller in a hurry from being told that a sound journal failed.
@@ -31,7 +30,8 @@ const (
 // Router answers events. Set Approvals and call [Router.Use] before the first.
 type Router struct {
 	Approvals *approvals.Desk
-	Watcher   Watcher // may be replaced before the first event
+	Quotas    quota.Keeper // may be set before the first event
+	Watcher   Watcher      // may be replaced before the first event
 
 	journal *journal.Journal
 	log     *slog.Logger
@@ -43,7 +43,7 @@ type Router struct {
 
 // New returns a router that records in j.
 func New(j *journal.Journal, log *slog.Logger) *Router {
-	return &Router{Watcher: unwatched{}, journal: j, log: log, budget: intake.Budget{Total: totalBudget, Each: keyBudget}}
+	return &Router{Watcher: unwatched{}, journal: j, log: log, budget: intake.Budget{Total: inFlight}}
 }
 
 // Use puts a chain in force. Events in flight finish under the one they began with.
@@ -77,36 +77,16 @@ func newReply(outcome schema.Outcome, eventID string) Reply {
 	return Reply{outcome, outcome.Encode(eventID)}
 }
 
-// Submit answers a request by calling reply once, now or from another goroutine.
-func (r *Router) Submit(req Request, reply func(Reply)) {
-	req.received = time.Now()
-	if !r.budget.Take(req.Caller.Key, len(req.Body)) {
-		reply(r.Refuse(req, schema.Faultf(schema.CodeOverloaded, "the router is overloaded")))
-		return
-	}
-	r.running.Go(func() {
-		defer r.budget.Release(req.Caller.Key, len(req.Body))
-		reply(r.answer(req))
-	})
-}
-
-// Answer is [Router.Submit] for a caller that waits.
-func (r *Router) Answer(req Request) Reply {
-	replied := make(chan Reply, 1)
-	r.Submit(req, func(reply Reply) { replied <- reply })
-	return <-replied
-}
-
 // Drain waits for the events in flight. Stop submitting first.
 func (r *Router) Drain() {
 	r.running.Wait()
 	r.recordCounts()
 }
 
-func (r *Router) answer(req Request) (reply Reply) {
+func (r *Router) answer(req Request, inHooks *time.Duration) (reply Reply) {
 	e, fault := r.read(req)
 	if e == nil {
-		return r.Refuse(req, fault)
+		return r.unread(req, r.refuse(req, nil, fault))
 	}
 	var j chain.Judgement
 	watched := r.Watcher.Begin(req, e, req.received)
@@ -117,7 +97,9 @@ func (r *Router) answer(req Request) (reply Reply) {
 	hooksEnd, journalEnd := deadlines(req.received, e)
 	c := r.Chain()
 	hooks, cancel := context.WithDeadline(watched, hooksEnd)
+	began := time.Since(req.received)
 	j = c.Judge(hooks, e)
+	*inHooks = time.Since(req.received) - began
 	cancel()
 	if j.Code == schema.CodeOverloaded && !j.Reported {
 		return r.count(req, e.ID, j.Outcome)

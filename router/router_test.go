@@ -113,14 +113,14 @@ func TestAStuckHookHoldsUpOnlyItsOwnEvents(t *testing.T) {
 	conn := r.Agent()
 	var callers sync.WaitGroup
 	var refused atomic.Int32
-	for range 1100 {
+	for range 4700 {
 		callers.Go(func() {
 			if outcome, _ := nodetest.Send(t.Context(), conn, "shop", call("stuck")); outcome.Code == schema.CodeOverloaded {
 				refused.Add(1)
 			}
 		})
 	}
-	require.Eventually(t, func() bool { return refused.Load() == 1100-1024 }, nodetest.Patience, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return refused.Load() == 4700-4608 }, nodetest.Patience, 10*time.Millisecond)
 	assert.Equal(t, schema.Allow, r.Emit("shop", call("other")).Decision)
 	close(release)
 	callers.Wait()
@@ -132,7 +132,7 @@ func TestAStuckHookHoldsUpOnlyItsOwnEvents(t *testing.T) {
 		require.NoError(t, record.Data.Decode(&notice))
 		counted += notice.Count
 	}
-	assert.Equal(t, 1100-1024, counted)
+	assert.Equal(t, 4700-4608, counted)
 }
 
 func TestValuesSurviveToTheFeedAndReplay(t *testing.T) {

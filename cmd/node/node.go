@@ -60,6 +60,7 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 		n.startRouter,
 		n.startAccess,
 		n.startAudit,
+		n.startQuotas,
 		n.startTelemetry,
 		n.startObservers,
 		n.startConfig,

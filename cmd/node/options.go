@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/hookweir/hookweir/router"
 	"github.com/hookweir/hookweir/router/relay"
 )
 
@@ -20,6 +21,7 @@ type Options struct {
 	ClusterOptions
 	AccessOptions
 	AuditOptions
+	QuotaOptions
 	TelemetryOptions
 
 	Log *slog.Logger `ignored:"true"`
@@ -29,7 +31,8 @@ type Options struct {
 func DefaultOptions() Options {
 	return Options{
 		Listen: "127.0.0.1:4222", HTTP: "127.0.0.1:8470", FeedRetention: relay.DefaultRetention,
-		Log: slog.New(slog.DiscardHandler),
+		QuotaOptions: QuotaOptions{MaxQueueDelay: router.DefaultMaxQueueDelay},
+		Log:          slog.New(slog.DiscardHandler),
 	}
 }
 

@@ -18,7 +18,10 @@ import (
 
 // hookBudget is the most bytes of events that may wait for one hook. It is a
 // part of what the router admits, so a stuck hook leaves room for other events.
-const hookBudget = 32 << 20
+const hookBudget = 96 << 20
+
+// leastCalls are let through to a hook however slow it is, and so show when it recovers.
+const leastCalls = 16
 
 // Actions returns the handler that carries out a hook's action. A handler
 // returns when its context ends.
@@ -30,7 +33,6 @@ type Chain struct {
 	Revision uint64
 
 	hooks   []*hook
-	calls   intake.Budget
 	plans   sync.Map // by agent
 	planned atomic.Int32
 }
@@ -39,13 +41,14 @@ type hook struct {
 	*config.Hook
 	terms  schema.Terms
 	handle schema.Handler
+	budget intake.Budget // by key
 
 	calls, denials, failures, micros atomic.Uint64
 }
 
 // New makes the handlers of a config's hooks.
 func New(cfg *config.Config, revision uint64, actions Actions) (*Chain, error) {
-	c := &Chain{Config: cfg, Revision: revision, calls: intake.Budget{Total: 16 * hookBudget, Each: hookBudget}}
+	c := &Chain{Config: cfg, Revision: revision}
 	for i := range cfg.Hooks {
 		h := &cfg.Hooks[i]
 		handle, err := actions(h)
@@ -55,9 +58,21 @@ func New(cfg *config.Config, revision uint64, actions Actions) (*Chain, error) {
 		if err != nil {
 			return nil, fmt.Errorf("hook %s: %w", h.Name, err)
 		}
-		c.hooks = append(c.hooks, &hook{Hook: h, handle: handle, terms: schema.Terms{Name: h.Name, Rewrites: h.Rewrites, MaxContinuations: h.MaxContinuations}})
+		c.hooks = append(c.hooks, &hook{
+			Hook: h, handle: handle, terms: schema.Terms{Name: h.Name, Rewrites: h.Rewrites, MaxContinuations: h.MaxContinuations},
+			budget: intake.Budget{Total: hookBudget, Pace: paceOf(h)},
+		})
 	}
 	return c, nil
+}
+
+// paceOf keeps a hook that has fallen behind from spending all its time on calls
+// that time out. Overload denies, so a hook whose failures pass is not paced.
+func paceOf(h *config.Hook) intake.Pace {
+	if h.SkipOnFailure {
+		return intake.Pace{}
+	}
+	return intake.Pace{Tolerated: h.Timeout / 10 * 9, Target: h.Timeout / 2, Least: leastCalls}
 }
 
 // instant reports whether the hook answers without waiting for anything.
@@ -69,10 +84,9 @@ func (c *Chain) call(ctx context.Context, h *hook, e *schema.Event) result {
 		return h.result(h.terms.Judge(ctx, h.handle, e))
 	}
 	start := time.Now()
-	if !c.calls.Take(h.Name, len(e.Data)) {
+	if !h.budget.Take(e.Caller, len(e.Data)) {
 		return h.fail(schema.Faultf(schema.CodeOverloaded, "too many events wait for it"))
 	}
-	defer c.calls.Release(h.Name, len(e.Data))
 
 	ctx, cancel := context.WithDeadline(ctx, start.Add(h.Timeout))
 	defer cancel()
@@ -80,6 +94,8 @@ func (c *Chain) call(ctx context.Context, h *hook, e *schema.Event) result {
 	sent := *e
 	sent.Timeout = deadline.Sub(start)
 	r := h.result(h.terms.Judge(ctx, h.handle, &sent))
+	now := time.Now()
+	h.budget.Finish(e.Caller, len(e.Data), now, intake.Took{Waited: now.Sub(start), Lost: r.answer.Code == schema.CodeHookTimeout})
 	// Otherwise a caller could get past a guard by being in a hurry.
 	if sent.Timeout < h.Timeout && (r.answer.Code == schema.CodeHookTimeout || ctx.Err() != nil) {
 		r.step.Skipped = false

@@ -72,6 +72,12 @@ func (g *Guard) Admit(size int) error {
 	return nil
 }
 
+// Scarce returns the room that is left for records, and whether the disk is nearly full.
+func (g *Guard) Scarce() (room int64, scarce bool) {
+	room = g.room.Load()
+	return room, room+g.floor < g.low
+}
+
 var errFull = errors.New(`the router's disk is full: free some space, or run "hookweir audit prune"`)
 
 // Ready fails while there is no room for records of a usual size.

@@ -31,7 +31,7 @@ type API struct {
 func New(r *router.Router, mux *verbs.Mux, authenticate func(secret string) (api.Caller, bool)) *API {
 	return &API{
 		Patience: 30 * time.Second, router: r, verbs: mux, authenticate: authenticate,
-		bodies: intake.Budget{Total: 256 << 20, Each: 128 << 20},
+		bodies: intake.Budget{Total: 176 << 20},
 		tally:  tally{byKey: map[string]map[conversation]count{}},
 	}
 }

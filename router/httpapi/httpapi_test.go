@@ -265,14 +265,14 @@ func TestTheTimeForABodyDoesNotLimitAWait(t *testing.T) {
 func TestOneKeyCannotHoldAllTheMemory(t *testing.T) {
 	r, _ := start(t)
 	server := impatient(t, r, nodetest.Patience)
-	large := toolCall("note", `{"text":"`+strings.Repeat("x", 64<<10)+`"}`)
+	large := toolCall("note", `{"text":"`+strings.Repeat("x", 5<<20)+`"}`)
 	hog := client{t, server.URL, "hog"}
 	for range 16 {
-		stall(t, server, "/v1/agents/shop/events", "hog", schema.MaxEventSize, large)
+		stall(t, server, "/v1/agents/shop/events", "hog", schema.MaxEventSize, large[:64<<10])
 	}
 	for deadline := time.Now().Add(nodetest.Patience); hog.outcome(large).Get("code").Text() != "overloaded"; {
 		require.True(t, time.Now().Before(deadline), "the key was never refused")
-		stall(t, server, "/v1/agents/shop/events", "hog", schema.MaxEventSize, large)
+		stall(t, server, "/v1/agents/shop/events", "hog", schema.MaxEventSize, large[:64<<10])
 	}
 	assert.Equal(t, "allow", client{t, server.URL, "other"}.outcome(large).Get("decision").Text())
 }

@@ -18,7 +18,7 @@ import (
 // when every request has its reply.
 func (m *Mux) Listen(nc *nats.Conn, keys *access.Directory) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	budget := intake.Budget{Total: 256 << 20, Each: 64 << 20}
+	budget := intake.Budget{Total: 128 << 20}
 	var running sync.WaitGroup
 	leave, err := intake.Listen(nc, schema.APIPrefix+"*.>", func(msg *nats.Msg) {
 		key, verb, _ := strings.Cut(strings.TrimPrefix(msg.Subject, schema.APIPrefix), ".")

@@ -1,44 +1,83 @@
 // Package intake takes requests off NATS and bounds the work that they start.
 package intake
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
-// leastCost is charged for the smallest request, so that one bound limits both
-// the number of requests and their bytes.
-const leastCost = 32 << 10
+const (
+	// leastCost is charged for the smallest request, so that one bound limits both
+	// the number of requests and their bytes.
+	leastCost = 16 << 10
+	// A name may hold this many times what is still free. So one alone gets three
+	// quarters, several get equal parts, and there is always room for one more.
+	greed = 3
+)
 
-// Budget bounds the bytes in flight, in all and for each name, so that no one
-// name can use it up.
+// Budget bounds the bytes in flight, and shares them fairly among names.
 type Budget struct {
-	Total, Each int
+	Total int
+	Pace  Pace // if set, it lowers the bound while a queue stands
 
-	mu    sync.Mutex
-	used  int
-	named map[string]int
+	mu          sync.Mutex
+	used, count int
+	named       map[string]int
+	meter       meter
 }
 
 // Take reserves room for a request of that size if there is any. Give it back
-// with [Budget.Release].
+// with [Budget.Release] or [Budget.Finish].
 func (b *Budget) Take(name string, size int) bool {
+	cost := max(size, leastCost)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.used >= b.Total || b.named[name] >= b.Each {
+	held := b.named[name]
+	switch limit := b.meter.limit; {
+	case b.count == 0:
+		b.meter = meter{}
+	case held+cost > greed*(b.Total-b.used-cost):
+		return false
+	// The limit may have dropped below what others hold, which is not a modest name's fault.
+	case limit > 0 && b.count >= b.Pace.Least && held > max(greed*(limit-b.used), limit/len(b.named)):
+		b.meter.refused = true
 		return false
 	}
 	if b.named == nil {
 		b.named = map[string]int{}
 	}
-	b.used += max(size, leastCost)
-	b.named[name] += max(size, leastCost)
+	b.used, b.count, b.named[name] = b.used+cost, b.count+1, held+cost
 	return true
+}
+
+// Holds reports whether a name has a request in flight.
+func (b *Budget) Holds(name string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.named[name] > 0
 }
 
 // Release undoes a [Budget.Take].
 func (b *Budget) Release(name string, size int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.used -= max(size, leastCost)
-	if b.named[name] -= max(size, leastCost); b.named[name] == 0 {
+	b.release(name, max(size, leastCost))
+}
+
+// Finish is [Budget.Release] for a budget with a pace.
+func (b *Budget) Finish(name string, size int, now time.Time, took Took) {
+	cost := max(size, leastCost)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.release(name, cost)
+	if b.Pace.Target > 0 {
+		b.meter.add(b.Pace, now, cost, took)
+	}
+}
+
+func (b *Budget) release(name string, cost int) {
+	b.used, b.count = b.used-cost, b.count-1
+	if b.named[name] -= cost; b.named[name] == 0 {
 		delete(b.named, name)
 	}
 }

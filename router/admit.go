@@ -1,0 +1,83 @@
+package router
+
+import (
+	"time"
+
+	"github.com/hookweir/hookweir/router/internal/intake"
+	"github.com/hookweir/hookweir/schema"
+)
+
+const (
+	// DefaultMaxQueueDelay is for [Router.LimitDelay].
+	DefaultMaxQueueDelay = time.Second
+	// inFlight bounds the bytes of the events that are being answered.
+	inFlight = 128 << 20
+	// leastInFlight events are let in however slow the disk is, since they share their syncs.
+	leastInFlight = 128
+)
+
+var errOverloaded = schema.Faultf(schema.CodeOverloaded, "the router is overloaded")
+
+// LimitDelay has the router shed load while events wait longer than that for
+// anything but their hooks. Call it before the first event.
+func (r *Router) LimitDelay(d time.Duration) {
+	r.budget.Pace = intake.Pace{Tolerated: d, Target: d, Least: leastInFlight}
+}
+
+// Submit answers a request by calling reply once, now or from another goroutine.
+func (r *Router) Submit(req Request, reply func(Reply)) {
+	if fault := r.admit(&req); fault != nil {
+		reply(r.shed(req, fault))
+		return
+	}
+	r.running.Go(func() { reply(r.serve(req)) })
+}
+
+// Answer is [Router.Submit] for a caller that waits.
+func (r *Router) Answer(req Request) Reply {
+	if fault := r.admit(&req); fault != nil {
+		return r.shed(req, fault)
+	}
+	r.running.Add(1)
+	defer r.running.Done()
+	return r.serve(req)
+}
+
+// admit gives a request a place, which serve gives back.
+func (r *Router) admit(req *Request) *schema.Fault {
+	req.received = time.Now()
+	if !r.budget.Take(req.Caller.Key, len(req.Body)) {
+		return errOverloaded
+	}
+	fault := r.Quotas.Charge(req.Caller.Key, len(req.Body), req.received)
+	if fault != nil {
+		r.budget.Release(req.Caller.Key, len(req.Body))
+	}
+	return fault
+}
+
+func (r *Router) serve(req Request) Reply {
+	var inHooks time.Duration
+	defer func() {
+		now := time.Now()
+		r.budget.Finish(req.Caller.Key, len(req.Body), now, intake.Took{Waited: now.Sub(req.received) - inHooks, Away: inHooks})
+	}()
+	return r.answer(req, &inHooks)
+}
+
+// shed answers a request without reading it, and only counts it.
+func (r *Router) shed(req Request, fault *schema.Fault) Reply {
+	return r.unread(req, r.count(req, schema.PeekID(req.Header, req.Body), fault.Outcome()))
+}
+
+// Refuse records and answers a request that its transport could not deliver as
+// an event. The request's body is as much as was kept of it.
+func (r *Router) Refuse(req Request, fault *schema.Fault) Reply {
+	if fault.Code == schema.CodeOverloaded {
+		return r.shed(req, fault)
+	}
+	if over := r.Quotas.Charge(req.Caller.Key, 0, time.Now()); over != nil {
+		return r.shed(req, over)
+	}
+	return r.unread(req, r.refuse(req, nil, fault))
+}
