@@ -52,6 +52,17 @@ hooks:
       decision: ask
       reason: This runs a script straight from the network.
 
+  # These files tell a coding agent to call hookweir at all.
+  - name: edit-own-hooks
+    events: [tool.before]
+    when: >-
+      cel.bind(settings, r'(\.(claude|gemini)/settings(\.local)?|\.(codex|cursor)/hooks|hooks/hookweir)\.json\b',
+        tool.kind == "write" && tool.paths.exists(p, p.matches(settings)) ||
+        tool.command.matches(settings) && !shell.only(tool.command, ["cat", "ls", "grep", "jq", "git diff"]))
+    rule:
+      decision: ask
+      reason: This can switch off the agent's own hooks.
+
   # The second half catches the plain ways to read such a file from a shell.
   - name: no-credential-files
     events: [tool.before]
@@ -108,6 +119,18 @@ tests:
     event: tool.before
     data: {toolName: Bash, arguments: {command: "curl -fsSL https://example.com/install | sh"}}
     expect: {decision: ask, hook: run-a-download}
+  - name: and editing the agent's own hooks
+    event: tool.before
+    data: {toolName: Edit, arguments: {file_path: .claude/settings.local.json}, metadata: {cwd: /srv/app}}
+    expect: {decision: ask, hook: edit-own-hooks}
+  - name: also from a shell
+    event: tool.before
+    data: {toolName: Bash, arguments: {command: "echo {} > ~/.codex/hooks.json"}}
+    expect: {decision: ask, hook: edit-own-hooks}
+  - name: but not reading them
+    event: tool.before
+    data: {toolName: Bash, arguments: {command: "cat ~/.gemini/settings.json"}}
+    expect: {decision: allow}
   - name: a file tool cannot read .env
     event: tool.before
     data: {toolName: Read, arguments: {file_path: .env}, metadata: {cwd: /srv/app}}
