@@ -17,7 +17,7 @@ import (
 // same, whichever of them relays or signs.
 func (n *Node) gauges() map[string]telemetry.Source {
 	self := n.verbs.As(api.Caller{Key: schema.RouterName, Role: api.RoleAuditor})
-	sources := map[string]telemetry.Source{"router": n.routerGauges, "relay": n.relayGauges}
+	sources := map[string]telemetry.Source{"router": n.routerGauges, "relay": n.relayGauges, "storage": n.storageGauges}
 	for name, read := range map[string]func(context.Context, api.Transport, telemetry.Report) error{
 		"config": configGauges, "observers": observerGauges, "checkpoint": n.checkpointGauges,
 	} {
@@ -55,6 +55,15 @@ func (n *Node) relayGauges(ctx context.Context, report telemetry.Report) error {
 	feed, err := n.store.JS.Stream(ctx, schema.FeedStream)
 	if err == nil {
 		report(telemetry.RelayLag, behind(feed.CachedInfo().State.LastSeq, last))
+	}
+	return err
+}
+
+// storageGauges also hold on a cluster, whose disks a router cannot measure.
+func (n *Node) storageGauges(ctx context.Context, report telemetry.Report) error {
+	account, err := n.store.JS.AccountInfo(ctx)
+	if err == nil {
+		report(telemetry.Stored, float64(account.Store))
 	}
 	return err
 }

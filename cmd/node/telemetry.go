@@ -37,7 +37,7 @@ func (n *Node) startTelemetry(ctx context.Context) (err error) {
 		return err
 	}
 	n.onStop(m.Stop)
-	n.Router.Watcher, m.readiness.Check = m.Telemetry, n.ready
+	n.Router.Watcher, n.Router.Quotas.Refused, m.readiness.Check = m.Telemetry, m.OverQuota, n.ready
 	n.Journal.Watch(m.Written)
 	n.configured = append(n.configured, m.Configure)
 	m.Read(n.gauges())

@@ -21,12 +21,24 @@ const (
 	day   = 24 * time.Hour
 )
 
+// Limit names one of a key's quotas.
+type Limit string
+
+// The limits.
+const (
+	Disk   Limit = "disk"
+	Events Limit = "events"
+	Bytes  Limit = "bytes"
+)
+
 // Keeper keeps each key's account. Its zero value admits everything.
 type Keeper struct {
 	EventsPerSecond int // 0 for no limit
 	BytesPerDay     int // 0 for no limit
 	// Scarce returns the bytes that are left on the disk, if they are few.
 	Scarce func() (left int64, scarce bool)
+	// Refused, if set, is told of each refusal.
+	Refused func(Limit)
 
 	mu       sync.Mutex
 	accounts map[string]*account
@@ -55,15 +67,22 @@ func (k *Keeper) Charge(key string, size int, now time.Time) *schema.Fault {
 	switch {
 	// So one key gets half of what was left, and the next half of the rest.
 	case scarce && a.taken > 0 && a.taken+copies*int64(size) > left:
-		return schema.Faultf(schema.CodeAuditUnavailable, `the router's disk is nearly full, and this key has used its share of it: free some space, or run "hookweir audit prune"`)
+		return k.refuse(Disk, schema.CodeAuditUnavailable, `the router's disk is nearly full, and this key has used its share of it: free some space, or run "hookweir audit prune"`)
 	case !a.events.AllowN(a.last, 1):
-		return schema.Faultf(schema.CodeOverloaded, "this key is over its quota of %d events a second", k.EventsPerSecond)
+		return k.refuse(Events, schema.CodeOverloaded, "this key is over its quota of %d events a second", k.EventsPerSecond)
 	case !a.bytes.AllowN(a.last, size):
-		return schema.Faultf(schema.CodeOverloaded, "this key is over its quota of %d MiB a day", k.BytesPerDay>>20)
+		return k.refuse(Bytes, schema.CodeOverloaded, "this key is over its quota of %d MiB a day", k.BytesPerDay>>20)
 	case scarce:
 		a.taken += copies * int64(size)
 	}
 	return nil
+}
+
+func (k *Keeper) refuse(limit Limit, code schema.Code, format string, args ...any) *schema.Fault {
+	if k.Refused != nil {
+		k.Refused(limit)
+	}
+	return schema.Faultf(code, format, args...)
 }
 
 func (k *Keeper) account(key string, now time.Time) *account {

@@ -12,6 +12,7 @@ import (
 	"github.com/hookweir/hookweir/router"
 	"github.com/hookweir/hookweir/router/config"
 	"github.com/hookweir/hookweir/router/journal"
+	"github.com/hookweir/hookweir/router/quota"
 	"github.com/hookweir/hookweir/schema"
 )
 
@@ -27,6 +28,7 @@ var hookCodes = []schema.Code{
 // metrics are those that a router counts as it works.
 type metrics struct {
 	outcomes, hookVerdicts, hookFailures       *prometheus.CounterVec
+	quotaRefusals                              *prometheus.CounterVec
 	answerTime, hookTime                       *prometheus.HistogramVec
 	writeTime                                  prometheus.Observer
 	writeFailures, recordsWritten, journalSize prometheus.Counter
@@ -47,7 +49,13 @@ func newMetrics(registry prometheus.Registerer, version string) *metrics {
 		return with.NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: seconds}, labels)
 	}
 	with.NewGauge(prometheus.GaugeOpts{Name: prefix + "build_info", Help: "1, with the router's version.", ConstLabels: prometheus.Labels{"version": version}}).Set(1)
+	quotaRefusals := counter("quota_refusals_total", "Events refused because their key was over a quota.", "quota")
+	for _, limit := range []quota.Limit{quota.Events, quota.Bytes, quota.Disk} {
+		quotaRefusals.WithLabelValues(string(limit))
+	}
 	return &metrics{
+		quotaRefusals: quotaRefusals,
+
 		outcomes:     counter("outcomes_total", "Answers to events.", "event", "decision", "code", "reported"),
 		answerTime:   timer("answer_duration_seconds", "The time from an event's receipt to its answer.", "event"),
 		hookVerdicts: counter("hook_verdicts_total", "Verdicts that hooks gave, shadow hooks too.", "hook", "decision"),
@@ -122,6 +130,9 @@ func (m *metrics) Configure(cfg *config.Config) {
 		}
 	}
 }
+
+// OverQuota counts a refusal. The key is no label, since a cluster may admit any name.
+func (m *metrics) OverQuota(limit quota.Limit) { m.quotaRefusals.WithLabelValues(string(limit)).Inc() }
 
 // Written counts a write to the journal.
 func (m *metrics) Written(w journal.Write) {

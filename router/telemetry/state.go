@@ -33,6 +33,7 @@ var (
 	CheckpointAge    = gauge("checkpoint_age_seconds", "The age of the newest signed checkpoint.")
 	DiskFree         = gauge("disk_free_bytes", "Free space on the disk of the data directory.")
 	DiskSize         = gauge("disk_size_bytes", "The size of that disk.")
+	Stored           = gauge("stored_bytes", "What the account's streams and buckets take on disk, all replicas together.")
 	CertificateEnd   = gauge("certificate_expiry_timestamp_seconds", "When the certificate of --tls-cert expires.")
 	sourceUnreadable = gauge("scrape_failed", "1 if a source of gauges could not be read, and they are left out.", "source")
 )
