@@ -120,6 +120,7 @@ channels:
       config.list: {summary: "Roles: auditor, admin.", payload: {$ref: "schemas/verbs.schema.json#/$defs/config.list.request"}}
       config.publish: {summary: "Roles: admin.", payload: {$ref: "schemas/verbs.schema.json#/$defs/config.publish.request"}}
       config.rollback: {summary: "Roles: admin.", payload: {$ref: "schemas/verbs.schema.json#/$defs/config.rollback.request"}}
+      console.link: {summary: "Roles: auditor, approver, admin.", payload: {$ref: "schemas/verbs.schema.json#/$defs/console.link.request"}}
       hooks.list: {summary: "Roles: auditor, admin.", payload: {$ref: "schemas/verbs.schema.json#/$defs/hooks.list.request"}}
       inputs: {summary: "Roles: agent, auditor, admin.", payload: {$ref: "schemas/verbs.schema.json#/$defs/inputs.request"}}
       keys.create: {summary: "Roles: admin.", payload: {$ref: "schemas/verbs.schema.json#/$defs/keys.create.request"}}

@@ -266,6 +266,14 @@ paths:
       responses:
         "200": {description: The reply., content: {application/json: {schema: {$ref: "schemas/verbs.schema.json#/$defs/config.rollback.reply"}}}}
         default: {$ref: "#/components/responses/refusal"}
+  /v1/console.link:
+    post:
+      operationId: console.link
+      description: "Roles: auditor, approver, admin."
+      requestBody: {content: {application/json: {schema: {$ref: "schemas/verbs.schema.json#/$defs/console.link.request"}}}}
+      responses:
+        "200": {description: The reply., content: {application/json: {schema: {$ref: "schemas/verbs.schema.json#/$defs/console.link.reply"}}}}
+        default: {$ref: "#/components/responses/refusal"}
   /v1/hooks.list:
     post:
       operationId: hooks.list

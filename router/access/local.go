@@ -18,6 +18,9 @@ import (
 	"github.com/hookweir/hookweir/schema/bus"
 )
 
+// LocalAdmin names the admin key whose secret is in the data directory.
+const LocalAdmin = "admin"
+
 // localKey is a key whose secret lives in the data directory.
 type localKey struct {
 	api.Key
@@ -43,7 +46,7 @@ func OpenShared(dataDir string, seed []byte) (*Directory, error) {
 
 func open(dataDir string, secretOf func(localKey) (string, error)) (d *Directory, err error) {
 	d = &Directory{dataDir: dataDir, loaded: make(chan struct{}), local: []localKey{
-		{Key: api.Key{Name: "admin", Role: api.RoleAdmin, Local: true}, file: bus.AdminURLFile},
+		{Key: api.Key{Name: LocalAdmin, Role: api.RoleAdmin, Local: true}, file: bus.AdminURLFile},
 		{Key: api.Key{Name: "agent", Role: api.RoleAgent, Local: true}, file: bus.AgentURLFile},
 	}}
 	for i, key := range d.local {

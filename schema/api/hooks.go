@@ -1,6 +1,10 @@
 package api
 
-import "github.com/hookweir/hookweir/schema"
+import (
+	"slices"
+
+	"github.com/hookweir/hookweir/schema"
+)
 
 // The verbs that describe the hooks in force.
 var (
@@ -35,6 +39,30 @@ var Needs = []Need{Optional, Required, Trusted}
 type HookList struct {
 	Revision uint64       `json:"revision"`
 	Hooks    []HookStatus `json:"hooks"`
+}
+
+// Inputs returns the strongest need for each input, by the glob of agents that have it.
+func (l HookList) Inputs() map[string]map[string]Need {
+	inputs := map[string]map[string]Need{}
+	for _, h := range l.Hooks {
+		if h.Shadow {
+			continue
+		}
+		if len(h.Agents) == 0 {
+			h.Agents = []string{"*"}
+		}
+		for _, agents := range h.Agents {
+			if inputs[agents] == nil {
+				inputs[agents] = map[string]Need{}
+			}
+			for name, need := range h.Inputs {
+				if slices.Index(Needs, need) > slices.Index(Needs, inputs[agents][name]) {
+					inputs[agents][name] = need
+				}
+			}
+		}
+	}
+	return inputs
 }
 
 // HookStatus is one hook and how it has fared under this revision.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -127,6 +128,17 @@ type DeadLetter struct {
 type DeadLetterQuery struct {
 	Observer string `json:"observer"`
 	After    uint64 `json:"after,omitzero"` // the last Cursor of the page before
+}
+
+// DeadLetters returns every page of an observer's dead letters.
+func DeadLetters(ctx context.Context, router Transport, observer string) (letters []DeadLetter, _ error) {
+	for query := (DeadLetterQuery{Observer: observer}); ; query.After = letters[len(letters)-1].Cursor {
+		page, err := ListDeadLetters.Call(ctx, router, query)
+		if err != nil || len(page) == 0 {
+			return letters, err
+		}
+		letters = append(letters, page...)
+	}
 }
 
 // DeadLetterRef names a dead letter.

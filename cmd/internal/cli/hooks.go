@@ -38,7 +38,7 @@ func hooksCommand() *cobra.Command {
 		if err := term.List(cmd.OutOrStdout(), asJSON, list.Hooks, headings, hookRow); err != nil || asJSON {
 			return err
 		}
-		inputs := declaredInputs(list.Hooks)
+		inputs := list.Inputs()
 		if only.Agent != "" {
 			needs, err := api.AgentInputs.Call(cmd.Context(), router, only)
 			if err != nil {
@@ -89,30 +89,6 @@ func commas[S ~string](items []S) string {
 		texts[i] = string(item)
 	}
 	return strings.Join(texts, ",")
-}
-
-// declaredInputs returns the strongest need for each input, by the glob of agents that have it.
-func declaredInputs(hooks []api.HookStatus) map[string]map[string]api.Need {
-	inputs := map[string]map[string]api.Need{}
-	for _, h := range hooks {
-		if h.Shadow {
-			continue
-		}
-		if len(h.Agents) == 0 {
-			h.Agents = []string{"*"}
-		}
-		for _, agents := range h.Agents {
-			if inputs[agents] == nil {
-				inputs[agents] = map[string]api.Need{}
-			}
-			for name, need := range h.Inputs {
-				if slices.Index(api.Needs, need) > slices.Index(api.Needs, inputs[agents][name]) {
-					inputs[agents][name] = need
-				}
-			}
-		}
-	}
-	return inputs
 }
 
 func printInputs(cmd *cobra.Command, inputs map[string]map[string]api.Need) error {

@@ -102,16 +102,11 @@ func deadLettersCommand() *cobra.Command {
 func deadLetters(cmd *cobra.Command, router api.Transport, observers ...string) ([]api.DeadLetter, error) {
 	var letters []api.DeadLetter
 	for _, name := range observers {
-		for query := (api.DeadLetterQuery{Observer: name}); ; query.After = letters[len(letters)-1].Cursor {
-			page, err := api.ListDeadLetters.Call(cmd.Context(), router, query)
-			if err != nil {
-				return nil, err
-			}
-			if len(page) == 0 {
-				break
-			}
-			letters = append(letters, page...)
+		own, err := api.DeadLetters(cmd.Context(), router, name)
+		if err != nil {
+			return nil, err
 		}
+		letters = append(letters, own...)
 	}
 	if len(letters) == 0 {
 		tell(cmd, "There are no dead letters.")

@@ -51,7 +51,7 @@ func root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run:", append(demoCommands(), serveCommand(), emitCommand())},
+		{"Run:", append(demoCommands(), serveCommand(), consoleCommand(), emitCommand())},
 		{"Policy:", append(configCommands(), approvalsCommand())},
 		{"Agents:", slices.Concat(harnessCommands(), mcpCommands())},
 		{"Records:", slices.Concat([]*cobra.Command{tailCommand(), replayCommand()}, observerCommands(), auditCommands())},
