@@ -81,7 +81,7 @@ services:
 
   prometheus:
     profiles: [monitoring]
-    image: prom/prometheus
+    image: prom/prometheus:v3.5.0
     restart: unless-stopped
     volumes: ["./prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
     ports: ["127.0.0.1:9090:9090"]

@@ -54,7 +54,9 @@ func TestImage(t *testing.T) {
 	assert.Equal(t, "10001", must(t, c.exec("id", "-u")))
 	assert.Contains(t, must(t, c.exec("hookweir", "version")), imageVersion)
 	assert.FileExists(t, c.root+"/usr/local/bin/hookweir-hook")
-	c.volume("/var/lib/hookweir")
+	volume := c.volume("/var/lib/hookweir")
+	assert.Equal(t, c.user, run(t, "stat", "--format=%u:%g", volume))
+	run(t, "mount", "-t", "tmpfs", "-o", "size=64m", "small", volume)
 	_, err := try(c.exec("hookweir", "serve"))
 	require.ErrorContains(t, err, "--tls-cert", "it listens beyond loopback")
 
@@ -63,8 +65,20 @@ func TestImage(t *testing.T) {
 		c.mount(dir+file, file)
 	}
 	c.env["HOOKWEIR_TLS_CERT"], c.env["HOOKWEIR_TLS_KEY"] = "/tls/cert.pem", "/tls/key.pem"
+	c.env["HOOKWEIR_ADVERTISE"] = "tls://hooks.example.com"
 	c.start()
 	c.awaitHealthy()
 	applyConfig(t, c)
+	assertGuards(t, c.exec)
+	assert.Regexp(t, `^tls://shop:\S+@hooks.example.com:4222$`, must(t, c.exec("hookweir", "keys", "create", "shop", "--role=agent")))
+
+	_, err = try(exec.Command("cp", "/dev/zero", volume+"/filler"))
+	require.ErrorContains(t, err, "No space left")
+	_, err = try(c.exec(c.healthcheck[1:]...))
+	assert.ErrorContains(t, err, "503")
+	_, err = try(fed(`{"toolName":"look"}`, c.exec("hookweir", "emit", "tool.before")))
+	assert.ErrorContains(t, err, "audit_unavailable")
+	run(t, "rm", volume+"/filler")
+	c.awaitHealthy()
 	assertGuards(t, c.exec)
 }

@@ -121,11 +121,11 @@ func read(t *testing.T, file string) string {
 }
 
 // withSecrets returns a copy of deploy/ in which secrets.sh has run.
-func withSecrets(t *testing.T, names ...string) string {
+func withSecrets(t *testing.T) string {
 	t.Helper()
-	dir := filepath.Join(scratch, t.Name(), "deploy")
+	dir := run(t, "mktemp", "--directory", "--tmpdir="+scratch) + "/deploy"
 	require.NoError(t, os.CopyFS(dir, os.DirFS(root+"/deploy")))
 	run(t, "rm", "-rf", dir+"/.env", dir+"/tls") // the checkout's own
-	run(t, dir+"/secrets.sh", names...)
+	run(t, dir+"/secrets.sh")
 	return dir
 }

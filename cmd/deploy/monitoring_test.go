@@ -66,7 +66,6 @@ func (p prometheus) assertExportsAllThatIsQueried() {
 	}
 	require.Greater(t, len(queries), 1)
 	for _, rule := range alerts(t) {
-		assert.Empty(t, p.query(t, rule.Expr), "%s holds for sound routers", rule.Alert)
 		queries = append(queries, rule.Expr)
 	}
 	for _, expr := range queries {

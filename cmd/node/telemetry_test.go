@@ -91,7 +91,7 @@ func subscribe(t *testing.T, r *nodetest.Router, name string, run func(context.C
 	}
 	stop = sync.OnceFunc(func() {
 		cancel()
-		<-ended
+		assert.NoError(t, <-ended)
 		client.Close()
 	})
 	t.Cleanup(stop)

@@ -132,3 +132,10 @@ func TestABadTraceparentStartsANewTrace(t *testing.T) {
 	require.Contains(t, spans, "answer tool.before")
 	assert.Empty(t, spans["answer tool.before"].ParentSpanId)
 }
+
+func TestWithTracingOffHooksGetTheAgentsTraceparent(t *testing.T) {
+	spans := collectSpans(t)
+	t.Setenv("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "grpc")
+	assert.Equal(t, agentsSpan, tracedCall(t, agentsSpan)["hook service"])
+	assert.Empty(t, spans)
+}
