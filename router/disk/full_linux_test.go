@@ -72,6 +72,12 @@ func start(t *testing.T, dir string) *bed {
 	})}
 }
 
+// withoutShares lets one key fill the disk, as otherwise takes many.
+func (b *bed) withoutShares() *bed {
+	b.Node.Router.Quotas.Scarce = nil
+	return b
+}
+
 func (b *bed) emit(size int) bool {
 	e := nodetest.Event(schema.EventPromptSubmit, schema.JSON(fmt.Sprintf(`{"prompt":%q}`, strings.Repeat("a ", size/2))))
 	e.Timeout = b.timeout
@@ -119,7 +125,7 @@ func TestAJournalThatFillsTheDisk(t *testing.T) {
 	if dir == "" {
 		return
 	}
-	b := start(t, dir)
+	b := start(t, dir).withoutShares()
 	for free := uint64(diskSize); free > diskSize/5; {
 		require.True(t, b.emit(200_000))
 		var err error
@@ -143,6 +149,24 @@ func TestAJournalThatFillsTheDisk(t *testing.T) {
 	b.nothingIsLost()
 }
 
+func TestOneKeyDoesNotFillTheDiskForOthers(t *testing.T) {
+	dir := smallDisk(t)
+	if dir == "" {
+		return
+	}
+	b := start(t, dir)
+	for _, size := range []int{200_000, 10_000} {
+		b.eventually("the flood is refused", func() bool { return !b.emit(size) })
+	}
+	modest := nodetest.Dial(t, b.Key("modest", api.RoleAgent))
+	for range 50 {
+		outcome, err := nodetest.Send(t.Context(), modest, "modest", nodetest.Event(schema.EventPromptSubmit, schema.JSON(fmt.Sprintf(`{"prompt":"%10000s"}`, ""))))
+		require.NoError(t, err)
+		require.Equal(t, schema.Allow, outcome.Decision, outcome.Reason)
+	}
+	b.nothingIsLost()
+}
+
 // hog takes all the room that there is.
 func hog(t *testing.T, dir string) (release func()) {
 	file, err := os.CreateTemp(dir, "hog")
@@ -158,7 +182,7 @@ func TestAnotherProgramFillsTheDisk(t *testing.T) {
 	if dir == "" {
 		return
 	}
-	b := start(t, dir)
+	b := start(t, dir).withoutShares()
 	for range 3 {
 		require.True(t, b.emit(10_000))
 	}
