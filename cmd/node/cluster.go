@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/hookweir/hookweir/router/access"
 	"github.com/hookweir/hookweir/router/cluster"
 	"github.com/hookweir/hookweir/schema/api"
@@ -57,7 +59,13 @@ func (n *Node) join(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("connecting to NATS at %s: %w", joinServers(urls), err)
 	}
-	n.connect = servers.Connect
+	n.connect = func(options ...nats.Option) (*nats.Conn, error) {
+		nc, err := servers.Connect(options...)
+		if err == nil && facts.Replicas > 1 {
+			go cluster.KeepToMajority(nc, n.Log)
+		}
+		return nc, err
+	}
 	if err := n.openStore(cmp.Or(n.Replicas, facts.Replicas)); err != nil {
 		return err
 	}

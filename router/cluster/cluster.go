@@ -34,7 +34,7 @@ type Servers struct {
 
 // Connect opens a connection that leaves a silent server within four seconds.
 func (s Servers) Connect(options ...nats.Option) (*nats.Conn, error) {
-	return nats.Connect(s.URL, append(options, s.Apply, nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3))...)
+	return nats.Connect(s.URL, append(options, s.Apply, bus.Impatient)...)
 }
 
 // Facts are what a router needs to know of a cluster.

@@ -24,6 +24,8 @@ type Conn struct {
 	*nats.Conn
 	Key string
 
+	address Address
+	options []nats.Option
 	pending pending
 }
 
@@ -40,7 +42,10 @@ func Dial(address Address, log *slog.Logger, options ...nats.Option) (*Conn, err
 	if address.CA != "" {
 		own = append(own, nats.RootCAs(address.CA))
 	}
-	c := &Conn{Key: key}
+	if address.Several() {
+		own = append(own, Impatient)
+	}
+	c := &Conn{Key: key, address: address, options: options}
 	c.Conn, err = nats.Connect(address.URL, append(append(own, options...), c.pending.watch)...)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the router at %s: %w", first.Host, err)

@@ -19,13 +19,18 @@ const (
 	handshakeTimeout = 10 * time.Second
 )
 
-// dial connects once. The connection closes with ctx, and never reconnects:
-// NATS would not say why its own attempts fail, and failing open turns on that.
-func (l *Link) dial(ctx context.Context, closed func()) (*bus.Conn, error) {
+// dial connects once, trying the server that was left last. The connection closes
+// with ctx, and never reconnects: NATS would not say why its own attempts fail,
+// and failing open turns on that.
+func (l *Link) dial(ctx context.Context, closed func(), left string) (*bus.Conn, error) {
 	w := &witness{ctx: ctx}
-	options := append([]nats.Option{nats.SetCustomDialer(w), nats.Timeout(handshakeTimeout)}, l.options...)
-	options = append(options, nats.NoReconnect(), nats.ClosedHandler(func(*nats.Conn) { closed() }))
-	conn, err := bus.Dial(l.address(), l.log, options...)
+	address, options := l.address(), []nats.Option{nats.SetCustomDialer(w)}
+	if !address.Several() {
+		options = append(options, nats.Timeout(handshakeTimeout))
+	}
+	options = append(options, l.options...)
+	options = append(options, bus.LastResort(left), nats.NoReconnect(), nats.ClosedHandler(func(*nats.Conn) { closed() }))
+	conn, err := bus.Dial(address, l.log, options...)
 	switch {
 	case err == nil:
 		return conn, nil

@@ -44,6 +44,7 @@ type Link struct {
 	life   context.Context
 	end    context.CancelFunc
 	demand chan struct{}             // a request waits for an attempt
+	astray chan struct{}             // a request found no router
 	outage atomic.Pointer[time.Time] // when routers that had been there went away
 
 	mu   sync.Mutex
@@ -63,7 +64,8 @@ type attempt struct {
 func Open(address func() bus.Address, options []nats.Option, log *slog.Logger, connected func()) *Link {
 	l := &Link{
 		address: address, options: options, log: log, connected: connected,
-		demand: make(chan struct{}, 1), last: &attempt{}, next: &attempt{done: make(chan struct{})},
+		demand: make(chan struct{}, 1), astray: make(chan struct{}),
+		last: &attempt{}, next: &attempt{done: make(chan struct{})},
 	}
 	l.life, l.end = context.WithCancel(context.Background())
 	go l.keep()
@@ -74,13 +76,14 @@ func Open(address func() bus.Address, options []nats.Option, log *slog.Logger, c
 func (l *Link) Close() { l.end() }
 
 func (l *Link) keep() {
-	for l.life.Err() == nil {
+	for left := ""; l.life.Err() == nil; {
 		held, lost := context.WithCancel(l.life)
-		conn, err := l.dial(held, lost)
+		conn, err := l.dial(held, lost, left)
 		l.finish(conn, err)
 		if err == nil {
+			left = conn.ConnectedUrl()
 			l.connected()
-			<-held.Done()
+			l.hold(held, conn)
 			conn.Close()
 			l.outage.CompareAndSwap(nil, new(time.Now()))
 		}
@@ -89,6 +92,24 @@ func (l *Link) keep() {
 		case <-l.demand:
 		case <-time.After(redialPause):
 		case <-l.life.Done():
+		}
+	}
+}
+
+// hold returns when the connection is lost, or the routers are at another server.
+func (l *Link) hold(held context.Context, conn *bus.Conn) {
+	for looked := (time.Time{}); ; {
+		select {
+		case <-held.Done():
+			return
+		case <-l.astray:
+		}
+		if time.Since(looked) < grace/2 {
+			continue
+		}
+		if looked = time.Now(); conn.Stranded(held) {
+			l.log.Warn("leaving a NATS server that has no routers", "server", conn.ConnectedServerName())
+			return
 		}
 	}
 }
@@ -154,6 +175,10 @@ func (l *Link) Do(ctx context.Context, request func(*bus.Conn) error) error {
 				return err
 			}
 			l.outage.CompareAndSwap(nil, new(time.Now()))
+			select {
+			case l.astray <- struct{}{}:
+			default:
+			}
 			err = fmt.Errorf("%w: NATS is up, but nobody takes requests", ErrAbsent)
 		}
 		if errors.Is(err, ErrRefused) || errors.Is(err, ErrClosed) || !l.worthRetrying(ctx) {
