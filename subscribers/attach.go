@@ -98,7 +98,7 @@ func (w *watcher) pull(ctx context.Context, subject string, work *lanes) error {
 	if err != nil {
 		return err
 	}
-	defer inbox.Unsubscribe()                              //nolint:errcheck // fails only if the connection is closed
+	defer w.withdraw(inbox, work)
 	if err := inbox.SetPendingLimits(-1, -1); err != nil { // the request is the limit
 		return err
 	}
@@ -113,6 +113,20 @@ func (w *watcher) pull(ctx context.Context, subject string, work *lanes) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// withdraw ends a pull, and takes in the records that were on their way, so that
+// they are handed back. Other instances would otherwise wait an ackWait for them.
+func (w *watcher) withdraw(inbox *nats.Subscription, work *lanes) {
+	defer inbox.Unsubscribe() //nolint:errcheck // fails only if it is closed already
+	if !w.conn.IsConnected() || inbox.Drain() != nil {
+		return
+	}
+	for msg, err := inbox.NextMsg(flushTimeout); err == nil; msg, err = inbox.NextMsg(flushTimeout) {
+		if msg.Reply != "" {
+			work.add(msg)
+		}
+	}
 }
 
 // receive reads the answer to one pull request, which ends with a status
