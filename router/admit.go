@@ -14,6 +14,9 @@ const (
 	inFlight = 128 << 20
 	// leastInFlight events are let in however slow the disk is, since they share their syncs.
 	leastInFlight = 128
+	// A flood gets in before its queue shows. What has then waited this many times
+	// the delay for a processor is refused after all, ahead of its deadline.
+	staleAfter = 3
 )
 
 var errOverloaded = schema.Faultf(schema.CodeOverloaded, "the router is overloaded")
@@ -30,7 +33,11 @@ func (r *Router) Submit(req Request, reply func(Reply)) {
 		reply(r.shed(req, fault))
 		return
 	}
-	r.running.Go(func() { reply(r.serve(req)) })
+	r.running.Add(1)
+	r.line.Go(req.Caller.Key, func() {
+		defer r.running.Done()
+		reply(r.serve(req))
+	})
 }
 
 // Answer is [Router.Submit] for a caller that waits.
@@ -58,10 +65,14 @@ func (r *Router) admit(req *Request) *schema.Fault {
 
 func (r *Router) serve(req Request) Reply {
 	var inHooks time.Duration
+	stale := r.budget.Pace.Target > 0 && time.Since(req.received) > staleAfter*r.budget.Pace.Target
 	defer func() {
 		now := time.Now()
-		r.budget.Finish(req.Caller.Key, len(req.Body), now, intake.Took{Waited: now.Sub(req.received) - inHooks, Away: inHooks})
+		r.budget.Finish(req.Caller.Key, len(req.Body), now, intake.Took{Waited: now.Sub(req.received) - inHooks, Away: inHooks, Lost: stale})
 	}()
+	if stale {
+		return r.shed(req, errOverloaded)
+	}
 	return r.answer(req, &inHooks)
 }
 

@@ -16,16 +16,10 @@ func (r *Router) Listen(nc *nats.Conn, keys *access.Directory) (stop func(), err
 		if event == "" {
 			event = "(none)"
 		}
-		req := Request{Caller: caller, Agent: agent, Event: event, Header: msg.Header, Body: msg.Data}
-		respond := func(reply Reply) {
+		r.Submit(Request{Caller: caller, Agent: agent, Event: event, Header: msg.Header, Body: msg.Data}, func(reply Reply) {
 			if inbox != "" {
 				_ = nc.PublishMsg(schema.NewMessage(inbox, reply.Body)) // with the connection down, the caller denies on its own deadline
 			}
-		}
-		if intake.Swamped(msg.Sub) && r.budget.Holds(key) {
-			respond(r.shed(req, errOverloaded))
-		} else {
-			r.Submit(req, respond)
-		}
+		})
 	})
 }

@@ -37,6 +37,7 @@ type Router struct {
 	log     *slog.Logger
 	chain   atomic.Pointer[chain.Chain]
 	budget  intake.Budget
+	line    intake.Line
 	running sync.WaitGroup // events in flight, and the shadow hooks that outlast them
 	tally   tally
 }

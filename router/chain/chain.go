@@ -72,7 +72,7 @@ func paceOf(h *config.Hook) intake.Pace {
 	if h.SkipOnFailure {
 		return intake.Pace{}
 	}
-	return intake.Pace{Tolerated: h.Timeout / 10 * 9, Target: h.Timeout / 2, Least: leastCalls}
+	return intake.Pace{Tolerated: h.Timeout / 100, Target: h.Timeout / 3 * 2, Least: leastCalls}
 }
 
 // instant reports whether the hook answers without waiting for anything.

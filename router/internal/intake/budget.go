@@ -38,8 +38,7 @@ func (b *Budget) Take(name string, size int) bool {
 		b.meter = meter{}
 	case held+cost > greed*(b.Total-b.used-cost):
 		return false
-	// The limit may have dropped below what others hold, which is not a modest name's fault.
-	case limit > 0 && b.count >= b.Pace.Least && held > max(greed*(limit-b.used), limit/len(b.named)):
+	case limit > 0 && b.count >= b.Pace.Least && held > max(limit/len(b.named), greed*(limit-b.used)) && !b.modest(name):
 		b.meter.refused = true
 		return false
 	}
@@ -50,12 +49,9 @@ func (b *Budget) Take(name string, size int) bool {
 	return true
 }
 
-// Holds reports whether a name has a request in flight.
-func (b *Budget) Holds(name string) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.named[name] > 0
-}
+// modest reports whether a name holds less than half the average, and so is not
+// the cause of a queue.
+func (b *Budget) modest(name string) bool { return 2*b.named[name]*len(b.named) < b.used }
 
 // Release undoes a [Budget.Take].
 func (b *Budget) Release(name string, size int) {
@@ -69,10 +65,13 @@ func (b *Budget) Finish(name string, size int, now time.Time, took Took) {
 	cost := max(size, leastCost)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.release(name, cost)
 	if b.Pace.Target > 0 {
-		b.meter.add(b.Pace, now, cost, took)
+		if b.count <= b.Pace.Least { // too few for a queue, so this is what the work takes now
+			b.meter.base = took.Waited
+		}
+		b.meter.add(b.Pace, now, cost, took, !b.modest(name))
 	}
+	b.release(name, cost)
 }
 
 func (b *Budget) release(name string, cost int) {

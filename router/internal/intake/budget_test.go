@@ -110,3 +110,46 @@ func TestCallersWhoWaitForTheirAnswersAreNeverRefused(t *testing.T) {
 	})
 	assert.Empty(t, q.refused)
 }
+
+// hookPace is for a timeout of five seconds.
+var hookPace = Pace{Tolerated: 50 * time.Millisecond, Target: 3300 * time.Millisecond, Least: 16}
+
+func TestAQueueIsCutShortBeforeAnyCallTimesOut(t *testing.T) {
+	q := newQueue()
+	q.Pace = hookPace
+	q.run(20, func(i int) {
+		if q.offer("flood", 10); i%20 == 0 {
+			q.offer("modest", 1)
+		}
+	})
+	assert.Zero(t, q.refused["modest"])
+	assert.Less(t, q.longest, 4*time.Second)
+}
+
+// A hook that takes its time, but over any number of calls at once, has no queue.
+func TestSlownessIsNoQueue(t *testing.T) {
+	for name, c := range map[string]struct {
+		perSecond, latency [2]int // before and after a change, the latter in milliseconds
+	}{
+		"the load leaps":      {[2]int{10, 1000}, [2]int{1000, 1000}},
+		"the hook slows down": {[2]int{100, 100}, [2]int{20, 2000}},
+		"it is always slow":   {[2]int{100, 100}, [2]int{4500, 4500}},
+	} {
+		b, refused := &Budget{Total: 128 << 20, Pace: hookPace}, 0
+		due := map[int][]time.Duration{}
+		for i := range 30_000 {
+			phase := min(i/10_000, 1)
+			for _, waited := range due[i] {
+				b.Finish("shop", 1, time.UnixMilli(int64(i)), Took{Waited: waited})
+			}
+			switch latency := c.latency[phase]; {
+			case i%(1000/c.perSecond[phase]) != 0:
+			case b.Take("shop", 1):
+				due[i+latency] = append(due[i+latency], time.Duration(latency)*time.Millisecond)
+			default:
+				refused++
+			}
+		}
+		assert.Zero(t, refused, name)
+	}
+}

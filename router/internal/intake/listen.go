@@ -12,16 +12,7 @@ const (
 	// drops requests, and their callers deny on their own deadline.
 	pendingBytes = 256 << 20
 	drainTimeout = 5 * time.Second
-	// swampedAt is a backlog that no budget has room for.
-	swampedAt = 8192
 )
-
-// Swamped reports whether requests arrive faster than the callback gets to see
-// them. That queue is ahead of every budget, and only quick refusals shorten it.
-func Swamped(sub *nats.Subscription) bool {
-	requests, bytes, _ := sub.Pending() // a closed subscription has none
-	return requests > swampedAt || bytes > pendingBytes/2
-}
 
 // Listen joins the routers' queue group. The callback must not block. Stop
 // leaves the group, and returns once every request that had been sent to this

@@ -2,15 +2,15 @@ package intake
 
 import "time"
 
-// window is how long a queue must stand before it counts, and how often the
-// limit is worked out anew.
-const window = 500 * time.Millisecond
+// The limit is worked out anew after a window of at least this long, and this
+// many requests.
+const window, sample = 100 * time.Millisecond, 32
 
 // Pace keeps a queue short. A burst passes untouched, however large. But once
-// even the quickest request of a window has waited too long, only as much is let
+// even the quickest request of a window has stood in a queue, only as much is let
 // in as has lately been finished in the target time, until nobody asks for more.
 type Pace struct {
-	Tolerated time.Duration // the wait that starts the limiting
+	Tolerated time.Duration // the wait that counts as a queue, beyond twice the shortest that was seen
 	Target    time.Duration // the wait that the limit aims at
 	Least     int           // requests that may be in flight, whatever the limit
 }
@@ -24,26 +24,31 @@ type Took struct {
 
 // meter measures one window.
 type meter struct {
-	limit int // in bytes; 0 while there is none
+	limit int           // in bytes; 0 while there is none
+	base  time.Duration // the shortest wait of this busy spell
 
 	began   time.Time
-	prompt  bool    // a request waited no longer than is tolerated
+	count   int
+	prompt  bool    // a request stood in no queue
 	refused bool    // the limit was felt
 	earned  float64 // bytes finished, each times the seconds that it may hold its place
 }
 
-func (m *meter) add(p Pace, now time.Time, cost int, took Took) {
+// add counts a finished request. Only a telling one can show that there is no
+// queue: that of a modest name may have been let ahead.
+func (m *meter) add(p Pace, now time.Time, cost int, took Took, telling bool) {
 	if m.began.IsZero() {
-		m.began = now
-	} else if lasted := now.Sub(m.began); lasted >= window {
-		next := meter{began: now}
+		m.began, m.base = now, took.Waited
+	} else if lasted := now.Sub(m.began); lasted >= window && m.count >= sample {
+		next := meter{began: now, base: m.base}
 		if !m.prompt || m.refused {
 			next.limit = max(int(m.earned/lasted.Seconds()), 1) // Little's law
 		}
 		*m = next
 	}
-	if !took.Lost {
-		m.prompt = m.prompt || took.Waited <= p.Tolerated
-		m.earned += float64(cost) * (p.Target + took.Away).Seconds()
+	if m.count++; !took.Lost {
+		m.base = min(m.base, took.Waited)
+		m.prompt = m.prompt || telling && took.Waited <= 2*m.base+p.Tolerated
+		m.earned += float64(cost) * (max(p.Target, m.base*3/2) + took.Away).Seconds()
 	}
 }
