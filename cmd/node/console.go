@@ -13,6 +13,7 @@ import (
 func (n *Node) startConsole(context.Context) error {
 	c := console.New(console.Options{
 		As: n.verbs.As, Authenticate: n.keys.Authenticate, Vouch: n.keys.Vouch,
+		Waiting: n.Router.Approvals.WaitingFor,
 		Actions: Actions{}.Hook,
 		Protect: func(cfg *config.Config) error { return Protect(cfg, n.Data, n.Config) },
 	})

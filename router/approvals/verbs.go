@@ -32,6 +32,14 @@ func mayAnswer(caller api.Caller, q api.PendingApproval) bool {
 	return caller.Role == api.RoleAdmin || q.Approvers.Match(caller.Key)
 }
 
+// WaitingFor returns how many approvals the caller could answer.
+func (d *Desk) WaitingFor(caller api.Caller) int {
+	if !caller.Has(api.ListApprovals.Roles...) {
+		return 0
+	}
+	return len(d.open(func(q api.PendingApproval) bool { return mayAnswer(caller, q) }))
+}
+
 func (d *Desk) list(ctx context.Context, caller api.Caller, _ api.None) ([]api.PendingApproval, error) {
 	open := d.open(func(q api.PendingApproval) bool { return mayAnswer(caller, q) })
 	slices.SortFunc(open, func(a, b state) int { return a.Question.Opened.Compare(b.Question.Opened) })

@@ -109,6 +109,7 @@ type activity struct {
 	Rows       []row
 	Holes      []*api.Hole
 	Charts     *charts
+	Charted    bool // the charts were asked for, though there may be none
 	Live       bool
 	Last       uint64 // the newest record that it accounts for
 	Older      uint64 // the records before this one are not shown, if there are any
@@ -172,7 +173,7 @@ func showNews(v *visit) error {
 	if s.More {
 		a.Older, a.PassedOver = s.Next+1, s.Next-after
 	}
-	if v.Form.Has("charts") {
+	if a.Charted = v.Form.Has("charts"); a.Charted {
 		if s, err = v.read(api.Query{Filter: filter, Backward: true, Limit: chartRecords}); err != nil {
 			return err
 		}

@@ -30,15 +30,6 @@ type question struct {
 func (q question) Previous() int { return q.Part - 1 }
 func (q question) Next() int     { return (q.Part + 1) % (q.Parts + 1) }
 
-// waiting is for the menu, which does without it if need be.
-func (v *visit) waiting() []api.PendingApproval {
-	if !v.caller.Has(api.ListApprovals.Roles...) {
-		return nil
-	}
-	waiting, _ := api.ListApprovals.Call(v.ctx, v.router, api.None{})
-	return waiting
-}
-
 func showApprovals(v *visit) error {
 	waiting, err := api.ListApprovals.Call(v.ctx, v.router, api.None{})
 	if err != nil {

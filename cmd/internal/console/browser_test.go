@@ -78,7 +78,7 @@ func TestBrowserDraftsPreviewsAndPublishesARule(t *testing.T) {
 	assert.Equal(t, schema.Allow, search().Decision)
 	b.follow("#publish")
 	b.sees("Published.")
-	s.awaitRevision(2)
+	b.sees("Revision 2 is in force.")
 	assert.Equal(t, schema.Outcome{Decision: schema.Deny, Hook: "no-search", Reason: "Searching is off."}, search())
 }
 
@@ -175,8 +175,7 @@ const flaws = `[
 
 func TestBrowserFitsEveryPage(t *testing.T) {
 	s := newScene(t)
-	s.publish(strings.Replace(policy, "2000", "2500", 1))
-	s.publish(policy)
+	s.publish(strings.Replace(policy, "expires: 4h", "expires: 2h", 1))
 	s.failObserver("posting to the ledger: 503 Service Unavailable")
 	for i, query := range []string{"Please raise my card's limit to 9,000.", "What is my balance?", "Tidy up my test accounts."} {
 		s.converse(fmt.Sprint("chat-", 4810+i), query)

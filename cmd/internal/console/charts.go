@@ -68,7 +68,7 @@ func chartsOf(records []*schema.Record) *charts {
 		for tone, n := range count {
 			if height := 100 * float64(n) / float64(tallest); n > 0 {
 				top -= height
-				title := fmt.Sprintf("%s: %d %s", c.From.Add(time.Duration(column)*width).Local().Format(time.TimeOnly), n, [...]string{"allowed", "held", "denied"}[tone])
+				title := fmt.Sprintf("%s: %d %s", c.Tick(c.From.Add(time.Duration(column)*width)), n, [...]string{"allowed", "held", "denied"}[tone])
 				c.Bars = append(c.Bars, bar{float64(10*column + 1), top, height, [...]string{"good", "held", "bad"}[tone], title})
 			}
 		}
@@ -78,6 +78,14 @@ func chartsOf(records []*schema.Record) *charts {
 	c.MedianMs, c.SlowMs = quantile(all, 0.5), quantile(all, 0.95)
 	c.Median, c.Slow = c.line(times[:], 0.5), c.line(times[:], 0.95)
 	return c
+}
+
+// Tick names a time on the axis, as finely as the charts' span calls for.
+func (c *charts) Tick(t time.Time) string {
+	if c.To.Sub(c.From) < 10*time.Second {
+		return t.Local().Format("15:04:05.000")
+	}
+	return recent(t)
 }
 
 func (c *charts) line(times [][]float64, q float64) string {

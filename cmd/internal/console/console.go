@@ -20,6 +20,8 @@ type Options struct {
 	Authenticate func(secret string) (api.Caller, bool)
 	// Vouch returns a function that gives the named key for as long as it lasts.
 	Vouch func(name string) func() (api.Caller, bool)
+	// Waiting counts the approvals that a caller may answer, without reading them.
+	Waiting func(api.Caller) int
 	// Actions makes the rules and redactions with which a draft is tried.
 	Actions chain.Actions
 	// Protect adds to a draft what the router adds to every config.
@@ -125,6 +127,7 @@ type visit struct {
 	section *section
 	caller  api.Caller
 	router  api.Transport
+	waiting int    // approvals that the caller may answer
 	tag     string // names the browser's session, and is no secret
 }
 
@@ -168,5 +171,5 @@ func (v *visit) readForm(most int64) error {
 
 // pulse tells a page that the router is there, and how many approvals wait.
 func pulse(v *visit) error {
-	return v.fragment("waiting", len(v.waiting()))
+	return v.fragment("waiting", v.waiting)
 }

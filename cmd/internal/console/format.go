@@ -25,7 +25,6 @@ func formats() template.FuncMap {
 		"count":   counted,
 		"size":    byteSize,
 		"ms":      milliseconds,
-		"clock":   func(t time.Time) string { return t.Local().Format(time.TimeOnly) },
 		"date":    func(t time.Time) string { return t.Local().Format(time.DateTime) },
 		"recent":  recent,
 		"left":    func(t time.Time) time.Duration { return max(time.Until(t), 0).Round(time.Second) },

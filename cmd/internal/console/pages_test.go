@@ -82,7 +82,7 @@ func TestNewsIsBoundedHoweverMuchHappened(t *testing.T) {
 	assert.Empty(t, admin.get("/console/live?after="+news.values("data-last")[0]).values("data-record"))
 }
 
-func TestABrowserThatStopsReadingHoldsNobodyUp(t *testing.T) {
+func TestAClientThatStopsReadingHoldsNobodyUp(t *testing.T) {
 	s := newScene(t)
 	// More than the buffers of a socket take, so that the router's write blocks.
 	large := toolCall("s-1", "refund", schema.JSON(`{"amount":950}`).With("text", schema.Text(strings.Repeat("a b ", 7<<18))))

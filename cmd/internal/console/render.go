@@ -59,7 +59,7 @@ func (v *visit) render(status int, name, title string, page any) {
 	}
 	v.send(status, "frame", frame{
 		Title: title, Tag: v.tag, Done: doneNote(v.URL.Query().Get("done")), Zone: time.Now().Format("MST"),
-		Caller: v.caller, Menu: menuOf(v.caller), Section: v.section, Waiting: len(v.waiting()),
+		Caller: v.caller, Menu: menuOf(v.caller), Section: v.section, Waiting: v.waiting,
 		Body: template.HTML(body.String()), // escaped just above
 	})
 }

@@ -146,7 +146,7 @@ func (c *Console) admit(v *visit) (known bool) {
 		v.askToSignIn("", next)
 		return false
 	}
-	v.router = c.As(v.caller)
+	v.router, v.waiting = c.As(v.caller), c.Waiting(v.caller)
 	if err := v.readForm(maxForm); err != nil {
 		v.render(http.StatusBadRequest, "refusal", "Bad Request", api.ErrorOf(err))
 		return false
