@@ -1,8 +1,11 @@
 package console_test
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hookweir/hookweir/cmd/node"
 	"github.com/hookweir/hookweir/cmd/node/nodetest"
 	"github.com/hookweir/hookweir/schema"
 	"github.com/hookweir/hookweir/schema/api"
@@ -37,6 +41,20 @@ func TestLinkSignsInOnce(t *testing.T) {
 	assert.Equal(t, http.StatusUnauthorized, second.get("/").status, "signing out ends the session, not only the cookie")
 }
 
+func TestUnderTLSTheCookieIsBoundToItsHost(t *testing.T) {
+	certificate := nodetest.WriteCertificate(t, t.TempDir(), "127.0.0.1")
+	s := &scene{t: t, Router: nodetest.Start(t, "", func(o *node.Options) { o.TLSCert, o.TLSKey = certificate.Cert, certificate.Key })}
+	pem, err := os.ReadFile(certificate.Cert)
+	require.NoError(t, err)
+	c, roots := s.stranger(), x509.NewCertPool()
+	roots.AppendCertsFromPEM(pem)
+	c.http.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}
+	defer c.http.CloseIdleConnections()
+
+	assert.Regexp(t, `^__Host-.*; Secure`, c.get(s.ConsoleLink()).header.Get("Set-Cookie"))
+	assert.Contains(t, c.post("/console/audit").text(), "The log is sound.")
+}
+
 func TestSigningInWithAKey(t *testing.T) {
 	s := newScene(t)
 	auditor := s.IssueKey("auditor", api.RoleAuditor)
@@ -56,25 +74,34 @@ func TestSigningInWithAKey(t *testing.T) {
 
 func TestSessionsAndLinksEndWithTheirKey(t *testing.T) {
 	s := newScene(t)
-	key := s.IssueKey("ana", api.RoleAuditor)
-	link := func() string {
-		link, err := api.NewConsoleLink.Call(t.Context(), nodetest.Dial(t, key.URL), api.None{})
-		require.NoError(t, err)
-		return link.URL
-	}
-	byKey, byLink, unused := s.stranger(), s.stranger(), link()
-	byKey.post("/console/signin", "key", key.Secret)
-	byLink.get(link())
-	for _, c := range []*client{byKey, byLink} {
-		require.Equal(t, http.StatusOK, c.get("/").status)
-		require.Equal(t, http.StatusForbidden, c.get("/console/approvals").status, "it has the key's role")
-	}
+	for name, end := range map[string]func(name string){
+		"rotated": func(name string) { call(s, api.RotateKey, api.Rotation{Name: name, OverlapMs: new(int64)}) },
+		"replaced": func(name string) {
+			call(s, api.RevokeKey, api.KeyRef{Name: name})
+			s.IssueKey(name, api.RoleAdmin)
+		},
+	} {
+		key := s.IssueKey(name, api.RoleAuditor)
+		link := func() string {
+			conn := nodetest.Dial(t, key.URL)
+			defer conn.Close()
+			link, err := api.NewConsoleLink.Call(t.Context(), conn, api.None{})
+			require.NoError(t, err)
+			return link.URL
+		}
+		byKey, byLink, unused := s.stranger(), s.stranger(), link()
+		byKey.post("/console/signin", "key", key.Secret)
+		byLink.get(link())
+		for _, c := range []*client{byKey, byLink} {
+			require.Equal(t, http.StatusOK, c.get("/").status)
+			require.Equal(t, http.StatusForbidden, c.get("/console/approvals").status, "it has the key's role")
+		}
 
-	call(s, api.RevokeKey, api.KeyRef{Name: "ana"})
-	s.IssueKey("ana", api.RoleAdmin)
-	assert.Equal(t, http.StatusUnauthorized, byKey.get("/").status)
-	assert.Equal(t, http.StatusUnauthorized, byLink.get("/").status)
-	assert.Equal(t, http.StatusUnauthorized, s.stranger().get(unused).status)
+		end(name)
+		assert.Equal(t, http.StatusUnauthorized, byKey.get("/").status, name)
+		assert.Equal(t, http.StatusUnauthorized, byLink.get("/").status, name)
+		assert.Equal(t, http.StatusUnauthorized, s.stranger().get(unused).status, name)
+	}
 }
 
 func TestARoleReachesOnlyItsPages(t *testing.T) {
@@ -140,6 +167,7 @@ func TestAChangeMustComeFromTheConsoleItself(t *testing.T) {
 	assert.Equal(t, schema.Deny, outcome.Decision)
 	assert.Contains(t, outcome.Reason, "no receipt")
 	assert.Equal(t, "console", s.AwaitRecords(1, "approval.resolved")[0].Data.Get("via").Text())
+	assert.Contains(t, c.get("/console/session?id=s-1").text(), "Rejected by admin: no receipt")
 }
 
 func TestEveryReplyCarriesThePolicy(t *testing.T) {

@@ -76,6 +76,8 @@ func byteSize(n int) string {
 
 func milliseconds(ms float64) string {
 	switch {
+	case ms < 0.001:
+		return "<1 µs"
 	case ms < 1:
 		return fmt.Sprintf("%.0f µs", ms*1000)
 	case ms < 1000:

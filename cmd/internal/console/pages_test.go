@@ -161,6 +161,9 @@ func TestDraftPreviewPublishAndRollBack(t *testing.T) {
 	assert.Equal(t, http.StatusUnprocessableEntity, refused.status)
 	assert.Equal(t, []string{"when"}, refused.values("name", html.Attribute{Key: "aria-invalid", Val: "true"}))
 
+	unnamed := admin.post("/console/draft/hook", hook[2:8]...)
+	assert.Equal(t, []string{"name"}, unnamed.values("name", html.Attribute{Key: "aria-invalid", Val: "true"}))
+
 	require.Equal(t, http.StatusSeeOther, admin.post("/console/draft/hook", append(hook, "tool.name == 'search'")...).status)
 	assert.Equal(t, schema.Allow, search())
 	draft := admin.get("/console/draft")
@@ -217,7 +220,7 @@ func TestTheFirstHookOfANewRouter(t *testing.T) {
 	s := &scene{Router: nodetest.Start(t, ""), t: t}
 	admin := s.signedIn()
 	for path, want := range map[string]string{
-		"/console/approvals": "Nothing waits", "/console/hooks": "No config is published", "/console/draft": "No hooks to list",
+		"/": "No events from an agent", "/console/approvals": "Nothing waits", "/console/hooks": "No config is published", "/console/draft": "No hooks to list",
 		"/console/observers": "No observers", "/console/session?id=none": "No records of this session", "/console/audit": "Latest checkpoint",
 	} {
 		assert.Contains(t, admin.get(path).text(), want)

@@ -175,7 +175,9 @@ func (f *Form) Blame(text string, problems config.Problems) (faulty bool) {
 func (f *Form) blame(hook *yaml.Node, problem config.Problem) {
 	var onLine, mentioned *Field
 	for field := range f.fields() {
-		if node := get(hook, field.Key); node != nil && problem.Line >= node.Line && problem.Line <= lastLine(node) {
+		if strings.HasSuffix(problem.Message, ": "+field.Key+" is missing") {
+			mentioned = field
+		} else if node := get(hook, field.Key); node != nil && problem.Line >= node.Line && problem.Line <= lastLine(node) {
 			if field.Key != "name" { // what is missing is reported on the hook's first line
 				onLine = cmp.Or(onLine, field)
 			}

@@ -1,6 +1,7 @@
 package hookform
 
 import (
+	"flag"
 	"maps"
 	"net/url"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 const (
 	head  = "# Policy.\nhooks:\n  # The first.\n"
