@@ -68,7 +68,6 @@ func Connect(opts Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	go conn.FollowRouters()
 	client := Over(conn, conn, opts.Logger)
 	client.concurrency = cmp.Or(opts.Concurrency, client.concurrency)
 	return client, nil

@@ -59,14 +59,15 @@ func (n *Node) join(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("connecting to NATS at %s: %w", joinServers(urls), err)
 	}
+	replicas := cmp.Or(n.Replicas, facts.Replicas)
 	n.connect = func(options ...nats.Option) (*nats.Conn, error) {
 		nc, err := servers.Connect(options...)
-		if err == nil && facts.Replicas > 1 {
-			go cluster.KeepToMajority(nc, n.Log)
+		if err == nil && replicas > 1 {
+			go cluster.KeepToMajority(nc, replicas, n.Log)
 		}
 		return nc, err
 	}
-	if err := n.openStore(cmp.Or(n.Replicas, facts.Replicas)); err != nil {
+	if err := n.openStore(replicas); err != nil {
 		return err
 	}
 	if issuer != nil {
@@ -121,7 +122,14 @@ func (n *Node) admitByCallout(ctx context.Context, issuer *cluster.Issuer, urls 
 		return err
 	}
 	callout := &cluster.Callout{Issuer: issuer, Keys: n.keys, Log: n.Log}
-	stop, err := callout.Serve(ctx, nc)
+	posts, err := cluster.Servers{URL: n.NATS, Credentials: files}.Posts(append(bus.Resilient(n.Log), nats.Name("hookweir callout post"))...)
+	for _, post := range posts {
+		n.onStop(post.Close)
+	}
+	if err != nil {
+		return err
+	}
+	stop, err := callout.Serve(ctx, nc, posts...)
 	if err != nil {
 		return err
 	}

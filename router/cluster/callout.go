@@ -67,7 +67,8 @@ type Callout struct {
 
 // Serve answers the servers until stop is called. Every router answers every
 // request and NATS takes the first answer, so one that hangs holds nobody up.
-func (c *Callout) Serve(ctx context.Context, nc *nats.Conn) (stop func(), err error) {
+// Each of the posts answers in place of nc for the server that it is on.
+func (c *Callout) Serve(ctx context.Context, nc *nats.Conn, posts ...*nats.Conn) (stop func(), err error) {
 	if _, c.account, err = whoAmI(ctx, nc); err != nil {
 		return nil, err
 	}
@@ -76,7 +77,7 @@ func (c *Callout) Serve(ctx context.Context, nc *nats.Conn) (stop func(), err er
 	}
 	var admissions errgroup.Group
 	admissions.SetLimit(maxAdmissions)
-	sub, err := nc.Subscribe(calloutSubject, func(msg *nats.Msg) {
+	admit := func(msg *nats.Msg) {
 		admissions.Go(func() error {
 			response, err := c.answer(msg.Data)
 			if err != nil {
@@ -85,11 +86,21 @@ func (c *Callout) Serve(ctx context.Context, nc *nats.Conn) (stop func(), err er
 			}
 			return msg.Respond([]byte(response))
 		})
-	})
-	if err != nil {
-		return nil, err
 	}
-	return func() { _ = sub.Unsubscribe() }, nc.Flush() // it fails only on a closed connection
+	var subs []*nats.Subscription
+	group := schema.NewID() // of which a server prefers the member that is its own client
+	for _, conn := range append(posts, nc) {
+		sub, err := conn.QueueSubscribe(calloutSubject, group, admit)
+		if err != nil {
+			return nil, err
+		}
+		subs = append(subs, sub)
+	}
+	return func() {
+		for _, sub := range subs {
+			_ = sub.Unsubscribe() // it fails only on a closed connection
+		}
+	}, nc.Flush()
 }
 
 func (c *Callout) answer(text []byte) (string, error) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -35,6 +36,20 @@ type Servers struct {
 // Connect opens a connection that leaves a silent server within four seconds.
 func (s Servers) Connect(options ...nats.Option) (*nats.Conn, error) {
 	return nats.Connect(s.URL, append(options, s.Apply, bus.Impatient)...)
+}
+
+// Posts opens a connection that stays with each listed server, whenever that is
+// up. The clients of a lost server reconnect as quickly as the routers do, and a
+// callout that no router is there to hear costs its client two seconds.
+func (s Servers) Posts(options ...nats.Option) (posts []*nats.Conn, err error) {
+	for url := range strings.SplitSeq(strings.Trim(s.URL, ", "), ",") {
+		post, err := Servers{url, s.Credentials}.Connect(append(options, nats.IgnoreDiscoveredServers(), nats.RetryOnFailedConnect(true))...)
+		if err != nil {
+			return posts, err
+		}
+		posts = append(posts, post)
+	}
+	return posts, nil
 }
 
 // Facts are what a router needs to know of a cluster.

@@ -11,27 +11,27 @@ import (
 
 const (
 	// rollCall is answered by every server within reach, in any account.
-	rollCall      = "$SYS.REQ.ACCOUNT.PING.STATZ"
-	rollCallEvery = time.Second
+	rollCall       = "$SYS.REQ.ACCOUNT.PING.STATZ"
+	rollCallEvery  = time.Second
+	firstCallEvery = 10 * time.Second
 	// strikes is how many roll calls in a row must find a minority.
 	strikes = 3
 )
 
-// KeepToMajority moves a connection off a server that has been cut off from
-// most of its cluster. Such a server still answers pings, but can store nothing.
-// It returns when the connection is closed.
-func KeepToMajority(nc *nats.Conn, log *slog.Logger) {
-	for most, struck := 0, 0; !nc.IsClosed(); {
-		heard := callRoll(nc)
-		if most = max(most, heard); most == 0 { // perhaps this user may not ask
-			time.Sleep(time.Minute)
-		}
-		if struck++; heard == 0 || 2*heard >= most {
+// KeepToMajority moves a connection off a server that no longer reaches enough
+// others to store a write with that many replicas. Such a server still answers
+// pings. It returns when the connection is closed.
+func KeepToMajority(nc *nats.Conn, replicas int, log *slog.Logger) {
+	quorum := replicas/2 + 1
+	for !nc.IsClosed() && callRoll(nc) < quorum {
+		time.Sleep(firstCallEvery) // perhaps this user may not ask, and then silence means nothing
+	}
+	for struck := 0; !nc.IsClosed(); {
+		if heard := callRoll(nc); heard == 0 || heard >= quorum {
 			struck = 0
-		}
-		if struck == strikes {
+		} else if struck++; struck == strikes {
 			log.Warn("leaving a NATS server that is cut off from its cluster", "server", nc.ConnectedServerName(), "connection", nc.Opts.Name)
-			most, struck = heard, 0 // once is enough: the cluster may have shrunk for good
+			struck = 0
 			_ = nc.ForceReconnect() // it fails only on a closed connection
 		}
 	}

@@ -50,6 +50,9 @@ func Dial(address Address, log *slog.Logger, options ...nats.Option) (*Conn, err
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the router at %s: %w", first.Host, err)
 	}
+	if address.Several() && c.Opts.AllowReconnect {
+		go c.followRouters()
+	}
 	return c, nil
 }
 

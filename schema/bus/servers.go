@@ -88,10 +88,10 @@ func (c *Conn) probe(ctx context.Context) error {
 	return err
 }
 
-// FollowRouters moves the connection to another server whenever it is stranded.
-// It returns when the connection is closed, or at once if there is only one.
-func (c *Conn) FollowRouters() {
-	for ; c.address.Several() && !c.IsClosed(); time.Sleep(probeTimeout / 2) {
+// followRouters moves the connection to another server whenever it is stranded.
+// It returns when the connection is closed.
+func (c *Conn) followRouters() {
+	for ; !c.IsClosed(); time.Sleep(probeTimeout / 2) {
 		if c.Stranded(context.Background()) {
 			_ = c.ForceReconnect() // it fails only on a closed connection
 		}
