@@ -196,7 +196,11 @@ func (l *load) send(agent *agentsdk.Agent, k kind) call {
 	session := fmt.Sprint(c.sent.Unix()/5, "-", c.id[len(c.id)-1:]) // a few at a time, and ever new ones
 	c.outcome = agent.Emit(l.t.Context(), &schema.Event{ID: c.id, Session: session, Name: schema.EventToolBefore, Data: schema.JSON(data)})
 	c.took = time.Since(c.sent)
-	c.final = agent.Await(l.t.Context(), c.outcome)
+	waiting, cancel := context.WithTimeout(l.t.Context(), time.Minute)
+	defer cancel()
+	if c.final = agent.Await(waiting, c.outcome); waiting.Err() != nil {
+		c.final.Code = schema.CodeRouterUnreachable // or neither approver could reach one
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.done = append(l.done, c)

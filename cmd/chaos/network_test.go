@@ -3,10 +3,10 @@
 package chaos
 
 import (
-	"bytes"
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -48,6 +48,19 @@ func (w *network) interpose(t *testing.T, c *nodetest.Cluster) {
 	}
 }
 
+var serverName = regexp.MustCompile(`"server_name":"([^"]+)"`)
+
+// speaker returns the first server that the text names: news of others may follow.
+func speaker(text []byte, all []*nodetest.NATS) *nodetest.NATS {
+	name := serverName.FindSubmatch(text)
+	for _, server := range all {
+		if name != nil && server.Name == string(name[1]) {
+			return server
+		}
+	}
+	return nil
+}
+
 func (w *network) carry(near net.Conn, to *nodetest.NATS, all []*nodetest.NATS) {
 	defer near.Close()
 	far, err := net.Dial("tcp", to.Route)
@@ -65,10 +78,8 @@ func (w *network) carry(near net.Conn, to *nodetest.NATS, all []*nodetest.NATS) 
 		defer func() { ended <- struct{}{} }()
 		for buffer := make([]byte, 32<<10); ; {
 			n, err := src.Read(buffer)
-			for _, server := range all {
-				if src == near && from.Load() == nil && bytes.Contains(buffer[:n], []byte(`"server_name":"`+server.Name+`"`)) {
-					from.Store(server)
-				}
+			if src == near && from.Load() == nil {
+				from.Store(speaker(buffer[:n], all))
 			}
 			for severed() {
 				time.Sleep(20 * time.Millisecond)

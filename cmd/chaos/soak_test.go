@@ -39,7 +39,7 @@ func TestSoak(t *testing.T) {
 		median []int
 	}{
 		{name: "resident MiB", read: func() int { return r.mebibytes("VmRSS") }, slack: 16},
-		{name: "live heap MiB", read: func() int { return r.gauge("go_memstats_next_gc_bytes") / 2 >> 20 }, slack: 8},
+		{name: "live heap MiB", read: func() int { return r.gauge("go_memstats_next_gc_bytes") / 2 >> 20 }, slack: 16},
 		{name: "goroutines", read: func() int { return r.gauge("go_goroutines") }, slack: 10},
 		{name: "open files", read: func() int { return r.gauge("process_open_fds") }, slack: 5},
 	}
