@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -32,7 +33,11 @@ type ClusterOptions struct {
 	CalloutSeed        string `split_words:"true"` // no flag, since any user can read a command line
 }
 
-const maxReplicas = 5
+const (
+	maxReplicas = 5
+	// clusterPatience is how long a start that timed out is tried again.
+	clusterPatience = 30 * time.Second
+)
 
 // join runs the router on servers that are not its own.
 func (n *Node) join(ctx context.Context) error {

@@ -3,6 +3,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"sync"
@@ -51,6 +52,17 @@ type Node struct {
 
 // Start returns once the router takes events. The context bounds only the start.
 func Start(ctx context.Context, options Options) (*Node, error) {
+	// A cluster that is starting too drops requests while its streams change leaders.
+	for deadline := time.Now().Add(clusterPatience); ; {
+		n, err := startOnce(ctx, options)
+		if options.NATS == "" || !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil || time.Now().After(deadline) {
+			return n, err
+		}
+		options.Log.Warn("the cluster did not answer, so the router starts again", "error", err)
+	}
+}
+
+func startOnce(ctx context.Context, options Options) (*Node, error) {
 	n := &Node{Options: options}
 	// Each part may use those above it, and is stopped before them.
 	for _, start := range []func(context.Context) error{
