@@ -145,6 +145,7 @@ func TestChaos(t *testing.T) {
 	f := startFleet(t)
 	stop := f.run(*seed, callsPerSecond)
 	var episodes []episode
+	defer func() { f.tabulate(episodes) }() // also for a run that fails
 	for _, next := range schedule() {
 		e := episode{fault: next, began: time.Now()}
 		fmt.Println(e.began.Format(time.TimeOnly), e.name)
@@ -155,14 +156,16 @@ func TestChaos(t *testing.T) {
 		episodes = append(episodes, e)
 	}
 	stop()
+	f.prove(f.signed(), f.observed...)
+}
 
+func (f *fleet) tabulate(episodes []episode) {
 	fmt.Printf("\n%-44s %6s %8s %12s %13s %8s\n", "fault", "calls", "refused", "refused for", "longest wait", "lasted")
 	for _, e := range episodes {
 		refused := e.report(f.finished())
 		// Whether a call is late also depends on the machine, so the short run does not judge it.
-		assert.False(t, e.seamless && refused > 0 && !testing.Short(), "%s: %d calls were refused", e.name, refused)
+		assert.False(f.t, e.seamless && refused > 0 && !testing.Short(), "%s: %d calls were refused", e.name, refused)
 	}
-	f.prove(f.signed(), f.observed...)
 }
 
 func schedule() (all []fault) {
