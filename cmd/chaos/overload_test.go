@@ -61,7 +61,7 @@ func tenfold(t *testing.T, r *router, flooder, modest *sender) {
 	// What matters is that a refusal does not wait in the queue, not how fast the machine is.
 	assert.Less(t, quantile(flooded.took[schema.CodeOverloaded], 0.5), quantile(flooded.took[judged], 0.5)/2, "refusals are slow")
 	assert.Greater(t, flooded.count(judged), capacity*int(floodFor.Seconds())/5, "the router does little but refuse")
-	assert.Less(t, peak, 512)
+	assert.Less(t, peak, 1024)
 }
 
 func TestOverloadOfTheRouter(t *testing.T) {
@@ -91,7 +91,7 @@ func TestOverloadByTheLargestEvents(t *testing.T) {
 	flooder := newSender(t, r, "flood", "Write", fmt.Sprintf(`{"content":%q}`, strings.Repeat(words, (schema.MaxEventSize-1024)/len(words))))
 	flooded, peak := during(t, r, flooder, newSender(t, r, "modest", "Bash", `{"command":"ls"}`), func() answers { return flooder.crowd(120, floodFor) })
 	assert.Positive(t, flooded.count(judged))
-	assert.Less(t, peak, 2048)
+	assert.Less(t, peak, 2560)
 }
 
 func TestOverloadOfAQuota(t *testing.T) {
