@@ -59,11 +59,11 @@ func TestConfigurationPageNamesEveryKey(t *testing.T) {
 }
 
 func TestConfigurationPageExamplesLoad(t *testing.T) {
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, "configuration.md"), -1)
+	examples := fenced(read(t, "configuration.md"), "yaml")
 	require.NotEmpty(t, examples)
 	for _, example := range examples {
-		cfg, err := config.Parse([]byte(example[1]), "")
-		require.NoError(t, err, example[1])
+		cfg, err := config.Parse([]byte(example), "")
+		require.NoError(t, err, example)
 		assert.Empty(t, cfg.Warnings)
 	}
 }
