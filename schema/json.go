@@ -110,24 +110,24 @@ func (j JSON) Decode(v any) error {
 
 // Kind returns the value's type.
 func (j JSON) Kind() Kind {
-	text := strings.TrimLeft(string(j), " \t\r\n")
-	if text == "" {
-		return Absent
+	for i := range len(j) {
+		switch j[i] {
+		case ' ', '\t', '\r', '\n':
+		case 'n':
+			return Absent
+		case '"':
+			return String
+		case 't', 'f':
+			return Boolean
+		case '{':
+			return Object
+		case '[':
+			return Array
+		default:
+			return Number
+		}
 	}
-	switch text[0] {
-	case 'n':
-		return Absent
-	case '"':
-		return String
-	case 't', 'f':
-		return Boolean
-	case '{':
-		return Object
-	case '[':
-		return Array
-	default:
-		return Number
-	}
+	return Absent
 }
 
 // Text returns the content of a string, nothing for an absent value, and any

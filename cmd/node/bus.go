@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookweir/hookweir/router/access"
 	"github.com/hookweir/hookweir/router/broker"
+	"github.com/hookweir/hookweir/router/journal"
 	"github.com/hookweir/hookweir/router/lease"
 	"github.com/hookweir/hookweir/router/store"
 	"github.com/hookweir/hookweir/schema"
@@ -76,13 +77,15 @@ func (n *Node) openStore(replicas int) (err error) {
 		return err
 	}
 	js, err := jetstream.New(n.bulk)
-	n.store = &store.Store{JS: js, Replicas: replicas}
+	n.store = &store.Store{JS: js, Replicas: replicas, Sole: n.broker != nil}
 	return err
 }
 
 // dial opens a connection of the router's own, which is flushed and closed when the node stops.
 func (n *Node) dial(purpose string) (*nats.Conn, error) {
-	nc, err := n.connect(append(bus.Resilient(n.Log), nats.Name("hookweir "+purpose), nats.CustomInboxPrefix(schema.InboxPrefix+schema.RouterName))...)
+	nc, err := n.connect(append(bus.Resilient(n.Log), nats.Name("hookweir "+purpose), nats.CustomInboxPrefix(schema.InboxPrefix+schema.RouterName),
+		nats.SyncQueueLen(journal.PageMessages+1), // every read allocates this queue, and the default takes 512 KiB
+	)...)
 	if err != nil {
 		return nil, err
 	}

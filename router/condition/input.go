@@ -2,6 +2,7 @@ package condition
 
 import (
 	"strings"
+	"unique"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
@@ -25,6 +26,9 @@ type Input struct {
 
 	scripts [4]parsedScript // the latest first
 	parsed  int             // bytes of script so far
+
+	subjectPath unique.Handle[string] // the last field of data that was tested against a pattern
+	subject     ref.Val
 
 	searched haystack // the last text that a regular expression was tried on
 	budget   int      // what the running condition may still spend

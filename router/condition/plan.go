@@ -3,6 +3,7 @@ package condition
 import (
 	"fmt"
 	"sync"
+	"unique"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/functions"
@@ -33,19 +34,55 @@ type planner struct {
 	*dialect
 	rounds   map[int64]int // by the id of a loop's test, the cost of one round
 	literals []string
+	subjects map[int64]string // by the id of a call, the field of data that is its first argument
 }
 
 func newPlanner(d *dialect, tree *ast.AST) *planner {
-	p := &planner{dialect: d, rounds: map[int64]int{}}
+	p := &planner{dialect: d, rounds: map[int64]int{}, subjects: map[int64]string{}}
 	visit(tree.Expr(), func(e ast.Expr) {
 		if text, ok := e.AsLiteral().(types.String); ok {
 			p.literals = append(p.literals, string(text))
 		} else if e.Kind() == ast.ComprehensionKind {
 			loop := e.AsComprehension()
 			visit(loop.LoopStep(), func(ast.Expr) { p.rounds[loop.LoopCondition().ID()]++ })
+		} else if call := e.AsCall(); call.IsMemberFunction() {
+			p.subjects[e.ID()] = dataPath(call.Target())
+		} else if len(call.Args()) > 0 {
+			p.subjects[e.ID()] = dataPath(call.Args()[0])
 		}
 	})
 	return p
+}
+
+// dataPath spells an expression such as data.arguments.command, and no other kind.
+func dataPath(e ast.Expr) string {
+	if e.Kind() == ast.SelectKind && !e.AsSelect().IsTestOnly() {
+		if parent := dataPath(e.AsSelect().Operand()); parent != "" {
+			return parent + "\x00" + e.AsSelect().FieldName()
+		}
+	} else if e.AsIdent() == "data" {
+		return "data"
+	}
+	return ""
+}
+
+// subjectOf returns a call's first argument. Rule after rule tests the same
+// field, so the Input keeps the last one that was looked up.
+func (p *planner) subjectOf(call interpreter.InterpretableCall) func(*Input, *interpreter.ExecutionFrame) ref.Val {
+	subject, path := call.Args()[0], unique.Make(p.subjects[call.ID()])
+	if path.Value() == "" || len(p.rounds) > 0 { // a loop's variable may be called data too
+		return func(_ *Input, frame *interpreter.ExecutionFrame) ref.Val { return subject.Exec(frame) }
+	}
+	return func(in *Input, frame *interpreter.ExecutionFrame) ref.Val {
+		if in.subjectPath == path {
+			return in.subject
+		}
+		value := subject.Exec(frame)
+		if !types.IsError(value) {
+			in.subjectPath, in.subject = path, value
+		}
+		return value
+	}
 }
 
 func (p *planner) decorate(s step) (step, error) {
@@ -130,7 +167,7 @@ func promote(operands []ref.Val) {
 
 // textTest plans a call that tests a text against a pattern.
 func textTest[P any](p *planner, call interpreter.InterpretableCall, compile func(string) (P, error), test func(*Input, string, P) (bool, error)) (step, error) {
-	subject, source := call.Args()[0], call.Args()[1]
+	subject, source := p.subjectOf(call), call.Args()[1]
 	if text, ok := constantText(source); ok {
 		pattern, err := compile(text)
 		if err != nil {
@@ -142,7 +179,8 @@ func textTest[P any](p *planner, call interpreter.InterpretableCall, compile fun
 	}
 	name := call.Function()
 	return &node{call.ID(), func(frame *interpreter.ExecutionFrame) ref.Val {
-		text, failure := textOf(name, subject.Exec(frame))
+		in := inputOf(frame)
+		text, failure := textOf(name, subject(in, frame))
 		if failure != nil {
 			return failure
 		}
@@ -154,7 +192,7 @@ func textTest[P any](p *planner, call interpreter.InterpretableCall, compile fun
 		if err != nil {
 			return types.WrapErr(err)
 		}
-		return answer(test(inputOf(frame), text, pattern))
+		return answer(test(in, text, pattern))
 	}}, nil
 }
 

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// A direct get has no flow control, so it is asked for a page at a time.
-	pageMessages = 1024
+	// PageMessages is the most that a read asks for at once, since a direct get has no flow control.
+	PageMessages = 1024
 	pageBytes    = 1 << 20
 	fetchTimeout = 5 * time.Second
 )
@@ -34,11 +34,14 @@ func newMessage(sequence uint64, stored time.Time, header nats.Header, body []by
 	return message{label: l, sequence: sequence, time: stored, body: body}, err
 }
 
+// pager returns consecutive messages, the first being the next that exists.
+type pager func(ctx context.Context, from, count uint64) ([]message, error)
+
 // messages yields those from one sequence up to another that still exist.
-func (j *Journal) messages(ctx context.Context, from, end uint64) iter.Seq2[message, error] {
+func (fetch pager) messages(ctx context.Context, from, end uint64) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
 		for from < end {
-			page, err := j.page(ctx, from, min(end-from, pageMessages))
+			page, err := fetch(ctx, from, min(end-from, PageMessages))
 			if err != nil {
 				yield(message{}, fmt.Errorf("reading the journal: %w", err))
 				return
@@ -56,8 +59,8 @@ func (j *Journal) messages(ctx context.Context, from, end uint64) iter.Seq2[mess
 	}
 }
 
-// page returns consecutive messages, the first being the next that exists.
-// Any replica may serve it, but only the leader is believed that one is missing.
+// page is the pager of the store. Any replica may serve it, but only the leader
+// is believed that a message is missing.
 func (j *Journal) page(ctx context.Context, from, count uint64) ([]message, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()

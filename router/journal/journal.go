@@ -38,6 +38,7 @@ type Journal struct {
 	stop   func()
 	behind chan struct{} // asks for a refresh
 	marks  marks
+	recent recent
 	guard  atomic.Pointer[func(record []byte) error]
 
 	watcher atomic.Pointer[func(Write)]
@@ -71,16 +72,18 @@ func Open(ctx context.Context, s *store.Store, writes *nats.Conn, log *slog.Logg
 	if j.writer, err = newWriter(j, writes); err != nil {
 		return nil, err
 	}
-	announcements, err := writes.Subscribe(storedSubject, j.announced)
-	if err != nil {
-		return nil, err
+	var announcements *nats.Subscription
+	if !s.Sole {
+		if announcements, err = writes.Subscribe(storedSubject, j.announced); err != nil {
+			return nil, err
+		}
 	}
 	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	running.Go(func() { j.writer.run(background) })
 	running.Go(func() { j.keepUp(background) })
 	j.stop = func() {
-		_ = announcements.Unsubscribe() // fails only on a closed connection
+		_ = announcements.Unsubscribe() // fails only if there is nothing to end
 		cancel()
 		running.Wait()
 	}
@@ -158,6 +161,7 @@ func (j *Journal) Prune(ctx context.Context, start Position) error {
 	if err != nil || start.Message < startOf(info).Message {
 		return err
 	}
+	j.recent.clear()
 	info.Config.Metadata[startKey] = start.String()
 	stream, err := j.js.UpdateStream(ctx, info.Config)
 	if err != nil || start == origin { // a purge up to sequence 1 would mean all

@@ -10,6 +10,21 @@ import (
 // JetStream passes over a damaged message in silence; Read yields it as a
 // damaged batch, and goes on with the right numbers.
 func (j *Journal) Read(ctx context.Context, from Position, end uint64) iter.Seq2[Batch, error] {
+	return j.read(ctx, from, end, j.page)
+}
+
+// Follow is [Journal.Read] for a reader that keeps up with the tip. What this
+// router has just written comes from memory, and without its time.
+func (j *Journal) Follow(ctx context.Context, from Position, end uint64) iter.Seq2[Batch, error] {
+	return j.read(ctx, from, end, func(ctx context.Context, from, count uint64) ([]message, error) {
+		if page := j.recent.page(from, count); len(page) > 0 {
+			return page, nil
+		}
+		return j.page(ctx, from, count)
+	})
+}
+
+func (j *Journal) read(ctx context.Context, from Position, end uint64, source pager) iter.Seq2[Batch, error] {
 	return func(yield func(Batch, error) bool) {
 		at := from
 		// skipTo yields the stretch that is missing before a message, if any.
@@ -22,7 +37,7 @@ func (j *Journal) Read(ctx context.Context, from Position, end uint64) iter.Seq2
 			at = next
 			return yield(lost, err) && err == nil
 		}
-		for msg, err := range j.messages(ctx, from.Message, end) {
+		for msg, err := range source.messages(ctx, from.Message, end) {
 			if err != nil {
 				yield(Batch{}, err)
 				return
@@ -62,7 +77,7 @@ func (j *Journal) afterLoss(ctx context.Context, lost Position, next uint64) (Po
 		return start, nil
 	}
 	before, total := map[uint64]uint64{}, uint64(0) // records between next and each later message
-	for msg, err := range j.messages(ctx, next, info.State.LastSeq+1) {
+	for msg, err := range pager(j.page).messages(ctx, next, info.State.LastSeq+1) {
 		if err != nil {
 			return Position{}, err
 		}

@@ -1,9 +1,11 @@
 package journal
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -36,7 +38,7 @@ var (
 )
 
 // Append returns once the encoded record is synced. After an error the record
-// may yet be stored, but at most once.
+// may yet be stored, but at most once. The caller must not change it again.
 func (j *Journal) Append(ctx context.Context, record []byte) error {
 	if len(record) > j.MaxRecord() {
 		return fmt.Errorf("a record of %d bytes does not fit the journal", len(record))
@@ -83,8 +85,8 @@ type writer struct {
 }
 
 type pending struct {
-	body    []byte
-	count   uint64
+	records [][]byte
+	bytes   int
 	waiting atomic.Int32 // appends that still care
 	done    chan struct{}
 	err     error
@@ -107,12 +109,11 @@ func (w *writer) enqueue(record []byte) (*pending, error) {
 	case w.queued > queueBytes:
 		return nil, errStuck
 	}
-	if n := len(w.queue); n == 0 || w.queue[n-1].count == maxBatch || len(w.queue[n-1].body)+len(record) > min(batchBytes, w.maxRecord) {
-		w.queue = append(w.queue, &pending{body: make([]byte, 0, len(record)+1), done: make(chan struct{})})
+	if n := len(w.queue); n == 0 || len(w.queue[n-1].records) == maxBatch || w.queue[n-1].bytes+len(record) > min(batchBytes, w.maxRecord) {
+		w.queue = append(w.queue, &pending{done: make(chan struct{})})
 	}
 	b := w.queue[len(w.queue)-1]
-	b.body = append(append(b.body, record...), '\n')
-	b.count++
+	b.records, b.bytes = append(b.records, record), b.bytes+len(record)+1
 	b.waiting.Add(1)
 	w.queued += len(record) + 1
 	select {
@@ -131,7 +132,7 @@ func (w *writer) next(closing bool) *pending {
 	}
 	b := w.queue[0]
 	w.queue[0], w.queue = nil, w.queue[1:]
-	w.queued -= len(b.body)
+	w.queued -= b.bytes
 	return b
 }
 
@@ -145,8 +146,11 @@ func (w *writer) run(ctx context.Context) {
 		for b := w.next(closing); b != nil; b = w.next(closing) {
 			began := time.Now()
 			b.err = w.write(ctx, b)
-			w.journal.wrote(Write{int(b.count), len(b.body), began, b.err})
+			w.journal.wrote(Write{len(b.records), b.bytes, began, b.err})
 			close(b.done)
+			if len(b.records) > 1 {
+				runtime.Gosched() // events that wait only for a processor can then share the next sync
+			}
 		}
 	}
 }
@@ -155,14 +159,17 @@ func (w *writer) run(ctx context.Context) {
 // the server would recognise the id.
 func (w *writer) write(ctx context.Context, b *pending) error {
 	w.sent++
-	msg := &nats.Msg{Subject: subject, Header: label{b.count, w.journal.Tip()}.header(), Data: b.body}
+	batch := message{label: label{uint64(len(b.records)), w.journal.Tip()}, body: bytes.Join(append(b.records, nil), []byte("\n"))}
+	msg := &nats.Msg{Subject: subject, Header: batch.header(), Data: batch.body}
 	msg.Header.Set(jetstream.MsgIDHeader, w.id+strconv.FormatUint(w.sent, 36))
 
 	err := errLate
 	for start := time.Now(); ctx.Err() == nil && b.waiting.Load() > 0 && time.Since(start) < duplicateWindow/2; time.Sleep(retryPause) {
 		var ack *jetstream.PubAck
 		if ack, err = w.attempt(ctx, msg); err == nil {
-			w.journal.stored(ack.Sequence, b.count)
+			batch.sequence = ack.Sequence
+			w.journal.recent.add(batch)
+			w.journal.stored(ack.Sequence, batch.count)
 			return nil
 		}
 		if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && !passing(refusal) {

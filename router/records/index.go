@@ -82,7 +82,7 @@ func (r *Reader) Index(ctx context.Context) error {
 	}
 	from, size, postings := at, 0, []uint64(nil)
 	for {
-		for batch, err := range r.Journal.Read(ctx, at, r.Journal.Tip().Message) {
+		for batch, err := range r.Journal.Follow(ctx, at, r.Journal.Tip().Message) {
 			if err != nil {
 				return err
 			}
@@ -99,7 +99,7 @@ func (r *Reader) Index(ctx context.Context) error {
 			if at.Record-from.Record < segmentRecords && size < segmentBytes && !batch.Damaged {
 				continue
 			}
-			if sequence, err = r.writeSegment(ctx, sequence, extent{from, batch.Position, at, batch.Time.UnixNano()}, postings); err != nil {
+			if sequence, err = r.writeSegment(ctx, sequence, extent{From: from, Last: batch.Position, End: at}, postings); err != nil {
 				return err
 			}
 			from, size, postings = at, 0, postings[:0]
@@ -113,6 +113,11 @@ func (r *Reader) Index(ctx context.Context) error {
 }
 
 func (r *Reader) writeSegment(ctx context.Context, after uint64, e extent, postings []uint64) (uint64, error) {
+	last, err := r.Journal.ReadAt(ctx, e.Last)
+	if err != nil {
+		return after, err
+	}
+	e.LastStored = last.Time.UnixNano()
 	slices.Sort(postings)
 	body, err := binary.Append(nil, binary.BigEndian, e)
 	if err == nil {

@@ -98,7 +98,7 @@ func (r *Relay) Run(ctx context.Context) error {
 func (r *Relay) copy(ctx context.Context, from, to journal.Position) (journal.Position, error) {
 	w := window{js: r.store.JS}
 	next := r.next.Load()
-	for batch, err := range r.journal.Read(ctx, from, to.Message) {
+	for batch, err := range r.journal.Follow(ctx, from, to.Message) {
 		if err != nil {
 			return from, err
 		}

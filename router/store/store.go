@@ -46,6 +46,7 @@ var errLeaderless = errors.New("it has no leader: most of its servers must be up
 type Store struct {
 	JS       jetstream.JetStream
 	Replicas int
+	Sole     bool // no other router uses it
 }
 
 // Stream opens a stream, and makes it from config if it does not exist. It

@@ -124,7 +124,7 @@ func (s *sealer) leaves(ctx context.Context, from journal.Position, after uint64
 	return func(yield func(tlog.Hash, error) bool) {
 		var hasher proof.Hasher
 		var line []byte
-		for batch, err := range s.Journal.Read(ctx, from, tip.Message) {
+		for batch, err := range s.Journal.Follow(ctx, from, tip.Message) {
 			if err != nil {
 				yield(tlog.Hash{}, err)
 				return

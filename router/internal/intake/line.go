@@ -43,7 +43,17 @@ func (l *Line) run(work func()) {
 			l.run(next)
 		}()
 	}
+	growStack(0)
 	work()
+}
+
+// growStack has the stack grow once, while there is next to nothing to copy.
+// Left to itself it would double three times, deep in the parsers.
+//
+//go:noinline
+func growStack(at int) byte {
+	var room [10 << 10]byte
+	return room[at]
 }
 
 func (l *Line) next() (work func()) {
