@@ -21,8 +21,10 @@ const (
 	mebibyte = 1 << 20
 	// reserveFile holds room that is given back when another program fills the disk.
 	reserveFile = "reserve"
-	// lookEvery is how old a measurement may be while records are written.
-	lookEvery = 2 * time.Millisecond
+	// While records are written, a measurement holds for as long as the fastest
+	// of other programs would need to take the room, within these bounds.
+	soonestLook, latestLook = 2 * time.Millisecond, 100 * time.Millisecond
+	bytesPerNanosecond      = 16
 	// copies of a record are stored: in the journal and in the feed.
 	copies = 2
 )
@@ -62,7 +64,8 @@ func NewGuard(dir string, log *slog.Logger) (*Guard, error) {
 
 // Admit fails unless there is room for a record of that size, and counts it as written.
 func (g *Guard) Admit(size int) error {
-	if time.Since(g.began)-time.Duration(g.looked.Load()) > lookEvery {
+	holds := min(max(time.Duration(g.room.Load()/bytesPerNanosecond), soonestLook), latestLook)
+	if time.Since(g.began)-time.Duration(g.looked.Load()) > holds {
 		g.look()
 	}
 	if g.room.Add(-copies*int64(size)) < 0 {
