@@ -14,7 +14,7 @@ func cluster(l *lab) {
 	testing.Benchmark(func(b *testing.B) { // only to own the servers: it takes long enough to be run once
 		c, config := nodetest.StartCluster(b), l.write("hookweir.yaml", fiftyRules())
 		join := func() *router {
-			return l.routerOn(l.newDir(), "--config", config, "--nats", c.Options.NATS, "--callout-seed", c.Options.CalloutSeed)
+			return l.routerOn(l.newDir(), "--config", config, "--nats", c.Options.NATS, "--callout-key", l.write("callout.seed", c.Options.CalloutSeed))
 		}
 		first, second, events := join(), join(), toolCalls(1<<10)
 		defer first.stop()

@@ -66,8 +66,14 @@ func (p *process) stop() {
 // says waits until the process has printed a match, and returns its first group.
 func (p *process) says(pattern string) string {
 	var match [][]byte
+	wanted := regexp.MustCompile(pattern)
+	defer func() {
+		if match == nil {
+			os.Stderr.Write(must(os.ReadFile(p.log)))
+		}
+	}()
 	await(func() bool {
-		match = regexp.MustCompile(pattern).FindSubmatch(must(os.ReadFile(p.log)))
+		match = wanted.FindSubmatch(must(os.ReadFile(p.log)))
 		return match != nil
 	}, p.Path+" to print "+pattern)
 	return string(match[1])
@@ -84,7 +90,7 @@ func (p *process) peakMB() float64 {
 }
 
 func await(holds func() bool, what string) {
-	for deadline := time.Now().Add(5 * time.Minute); !holds(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			panic("waited in vain for " + what)
 		}

@@ -27,6 +27,7 @@ type message struct {
 	sequence uint64
 	time     time.Time
 	body     []byte
+	endsPage bool
 }
 
 func newMessage(sequence uint64, stored time.Time, header nats.Header, body []byte) (message, error) {
@@ -49,6 +50,7 @@ func (fetch pager) messages(ctx context.Context, from, end uint64) iter.Seq2[mes
 			if len(page) == 0 {
 				return
 			}
+			page[len(page)-1].endsPage = true
 			for _, msg := range page {
 				if msg.sequence >= end || !yield(msg, nil) {
 					return

@@ -58,6 +58,8 @@ type Batch struct {
 	Time    time.Time // when it was stored
 	Damaged bool      // its records, if it had any, are lost
 	Body    []byte    // its records, one to a line
+
+	EndsFetch bool // a reader that stops here wastes nothing that was fetched
 }
 
 // Records yields each record with its number. The bytes do not hold the number:

@@ -59,7 +59,7 @@ func (j *Journal) read(ctx context.Context, from Position, end uint64, source pa
 }
 
 func (m message) batch(at Position) Batch {
-	batch := Batch{Position: at, End: Position{at.Message + 1, at.Record + m.count}, Time: m.time, Damaged: !m.holds(m.body)}
+	batch := Batch{Position: at, End: Position{at.Message + 1, at.Record + m.count}, Time: m.time, Damaged: !m.holds(m.body), EndsFetch: m.endsPage}
 	if !batch.Damaged {
 		batch.Body = m.body
 	}

@@ -18,9 +18,11 @@ import (
 )
 
 const (
-	pageBytes = 1 << 20
-	pageTime  = 500 * time.Millisecond
-	maxWait   = 25 * time.Second
+	// A page that has enoughBytes ends with the journal's fetch, and any at pageBytes.
+	enoughBytes, pageBytes = 512 << 10, 2 << 20
+
+	pageTime = 500 * time.Millisecond
+	maxWait  = 25 * time.Second
 	// A record is stored a little after it was received, by another clock.
 	clockSlack, storeSlack = time.Minute, time.Hour
 )
@@ -147,7 +149,8 @@ func (s *scan) each(ctx context.Context, from, to uint64, timed bool, found func
 				return number, nil, nil
 			}
 		}
-		if timed && batch.End.Record > from && time.Now().After(s.deadline) {
+		if timed && batch.End.Record > from && (batch.EndsFetch && s.bytes >= enoughBytes || time.Now().After(s.deadline)) {
+			last = batch.End
 			return min(batch.End.Record, to+1), nil, nil
 		}
 	}

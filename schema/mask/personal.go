@@ -28,14 +28,19 @@ var issuers = []struct{ from, to, shortest, longest int }{
 }
 
 func (s *scanner) findCards() {
-	for i := 0; i < len(s.text); i++ {
-		if s.text[i]-'0' > 9 {
-			continue
-		}
+	for i := nextDigit(s.text, 0); i < len(s.text); i = nextDigit(s.text, i) {
 		end := s.card(i)
 		s.add(i, end)
 		i = skip(s.text, max(i, end), digit)
 	}
+}
+
+// nextDigit returns where the first digit at or after i is, or the text's length.
+func nextDigit(text string, i int) int {
+	for i < len(text) && text[i]-'0' > 9 {
+		i++
+	}
+	return i
 }
 
 // card returns the end of the longest card number that starts at start, or 0.
@@ -107,8 +112,8 @@ var ibanCountries = [...]string{
 
 func (s *scanner) findIBANs() {
 	text := s.text
-	for i := 2; i+1 < len(text); i++ {
-		if text[i]-'0' <= 9 && is(text[i+1], digit) && is(text[i-1], letter) && is(text[i-2], letter) && startsWord(text, i-2) {
+	for i := nextDigit(text, 2); i+1 < len(text); i = nextDigit(text, skip(text, i, digit)) {
+		if is(text[i+1], digit) && is(text[i-1], letter) && is(text[i-2], letter) && startsWord(text, i-2) {
 			s.add(i-2, s.iban(i-2))
 		}
 	}
