@@ -56,7 +56,8 @@ fuzz: ## Fuzz every parser for FUZZTIME each (default 10s)
 	done
 
 bench: build $(BIN)/opa ## Compare with bare NATS, OPA and jq; ARGS picks flags and sections
-	go run ./cmd/bench $(ARGS)
+	CGO_ENABLED=0 go build -o $(BIN)/ ./cmd/bench/...
+	$(BIN)/bench $(ARGS)
 
 $(BIN)/golangci-lint-%/golangci-lint:
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*

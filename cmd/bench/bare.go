@@ -29,9 +29,13 @@ func serveBare(dir string) {
 	js := must(jetstream.New(nc))
 	must(js.CreateStream(ctx, jetstream.StreamConfig{Name: "LOG", Subjects: []string{"log"}}))
 
-	must(nc.Subscribe("echo", func(msg *nats.Msg) { check(msg.Respond([]byte("{}"))) }))
+	must(nc.Subscribe(storeNothing, func(msg *nats.Msg) { check(msg.Respond([]byte("{}"))) }))
 	waiting := make(chan *nats.Msg, 4096)
-	must(nc.ChanSubscribe("packed", waiting))
+	must(nc.ChanSubscribe(storePacked, waiting))
+	must(nc.Subscribe(storeAsked, func(msg *nats.Msg) {
+		must(nc.Request(bareService, msg.Data, time.Minute))
+		waiting <- msg
+	}))
 	check(nc.Flush())
 	fmt.Println("listening on", s.Addr())
 	for {
@@ -64,6 +68,8 @@ const (
 	storeNothing = "echo"
 	storePacked  = "packed"
 	storeEach    = "log"
+	storeAsked   = "asked" // as storePacked, once a client has answered on bareService
+	bareService  = "service"
 )
 
 func bareRequests(name string, nc *nats.Conn, subject string, events []*schema.Event) contender {

@@ -33,13 +33,22 @@ func commands(l *lab) {
 			return expectDenial(n, out)
 		}}
 	}
+	bare := l.bare().ConnectedUrl()
+	floor := contender{"a bare NATS client, packed and synced", func(n int) error {
+		cmd := r.command(program("bare-hook"), bare, storePacked)
+		cmd.Stdin = strings.NewReader(payload(n))
+		_, err := cmd.Output()
+		return err
+	}}
 	one := l.race("One call at a time, whole process", 1,
 		whole("bash guard with jq and a log", payload, must(exec.LookPath("bash")), l.write("guard.sh", guard), filepath.Join(l.dir, "guard.log")),
 		whole("hookweir-hook claude PreToolUse", payload, program("hookweir-hook"), "claude", "PreToolUse"),
 		whole("hookweir hook claude PreToolUse", payload, program("hookweir"), "hook", "claude", "PreToolUse"),
-		whole("hookweir emit tool.before", func(n int) string { return string(nth(events, n).Data) }, program("hookweir"), "emit", "tool.before"))
+		whole("hookweir emit tool.before", func(n int) string { return string(nth(events, n).Data) }, program("hookweir"), "emit", "tool.before"),
+		floor)
 	atLeast("bash guard / hookweir-hook", one[0].p50.over(one[1].p50), 4)
 	report("bash guard / hookweir hook", one[0].p50.over(one[2].p50))
+	report("bash guard / a bare NATS client", one[0].p50.over(one[4].p50))
 }
 
 // expectDenial checks that the rules, and not a fault, denied just the calls that they should.

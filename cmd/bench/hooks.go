@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/hookweir/hookweir/router/chain"
 	"github.com/hookweir/hookweir/router/config"
 	"github.com/hookweir/hookweir/schema"
@@ -31,14 +33,22 @@ func services(l *lab) {
 		<-client.Ready("check")
 		return l.overNATS(name, r, events, never)
 	}
+	bare := l.bare()
+	service := must(nats.Connect(bare.ConnectedUrl()))
+	l.later(service.Close)
+	must(service.Subscribe(bareService, func(msg *nats.Msg) { check(msg.Respond([]byte("{}"))) }))
+	check(service.Flush())
 	contenders := []contender{
 		l.overNATS("no hooks", l.router("hooks: []"), events, never),
 		served("one service hook", 1, 0),
-		bareRequests("bare NATS round trip", l.bare(), storeNothing, events),
+		bareRequests("bare NATS round trip", bare, storeNothing, events),
 		served("five service hooks of 10 ms", 5, 10*time.Millisecond),
+		bareRequests("bare NATS, packed and synced", bare, storePacked, events),
+		bareRequests("the same after a request to another process", bare, storeAsked, events),
 	}
 	one := l.race("One caller", 1, contenders...)
 	atMost("what a service hook adds / a bare round trip", one[1].p50.minus(one[0].p50).over(one[2].p50), 1.3)
+	report("what such a request adds to bare NATS / a bare round trip", one[5].p50.minus(one[4].p50).over(one[2].p50))
 	atMost("five checks of 10 ms, p50 in ms", one[3].p50, 12)
 	l.race("64 callers", 64, contenders[:2]...)
 }

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	binDir  = flag.String("bin", "bin", "the directory that holds hookweir, hookweir-hook and opa")
+	binDir  = flag.String("bin", "bin", "the directory that holds hookweir, hookweir-hook, bare-hook and opa")
 	rounds  = flag.Int("rounds", 5, "how often the contenders take turns")
 	turn    = flag.Duration("turn", 2*time.Second, "how long one turn lasts")
 	records = flag.Int("records", 100_000, "the size of the journals that the audit section reads")

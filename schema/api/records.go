@@ -1,9 +1,12 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"iter"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/hookweir/hookweir/schema"
@@ -37,11 +40,11 @@ type Query struct {
 
 // Page is a part of the answer to a [Query]. It may be empty though more follows.
 type Page struct {
-	Records []schema.JSON `json:"records"`       // byte for byte as in the feed
 	Next    uint64        `json:"next"`          // the next page's From, or its To when going backward
 	Last    uint64        `json:"last"`          // the number of the journal's newest record
 	More    bool          `json:"more,omitzero"` // the range is not yet exhausted
 	Hole    *Hole         `json:"hole,omitempty"`
+	Records []schema.JSON `json:"records"` // byte for byte as in the feed; last, so that the rest can be read first
 }
 
 // Hole is a range of records that the journal should hold, but does not.
@@ -63,23 +66,42 @@ func (h *Hole) Error() string {
 }
 
 // Pages yields the answer to a query, up to the record that is newest when it
-// starts. With WaitMs it goes on for new records until the context ends.
+// starts. With WaitMs it goes on for new records until the context ends. Without
+// a Limit, the next page is on its way while one is decoded and worked on.
 func Pages(ctx context.Context, router Transport, q Query) iter.Seq2[Page, error] {
 	return func(yield func(Page, error) bool) {
-		live := q.WaitMs > 0
-		for {
-			page, err := ReadRecords.Call(ctx, router, q)
-			if !yield(page, err) || err != nil || !page.More && !live {
+		ctx, cancel := context.WithCancel(ctx)
+		var ahead sync.WaitGroup
+		defer ahead.Wait()
+		defer cancel()
+		request := func(q Query) func() ([]byte, error) {
+			return sync.OnceValues(func() ([]byte, error) { return ReadRecords.send(ctx, router, q) })
+		}
+		for q, reply := q, request(q); ; {
+			answer, err := reply()
+			head, _, _ := bytes.Cut(answer, []byte(`,"records":`))
+			page, err := ReadRecords.decode(append(slices.Clip(head), '}'), err)
+			more := err == nil && (page.More || q.WaitMs > 0)
+			q = q.after(page)
+			if reply = request(q); more && q.Limit == 0 {
+				next := reply
+				ahead.Go(func() { _, _ = next() }) // the next round reads what it returns
+			}
+			if page, err = ReadRecords.decode(answer, err); !yield(page, err) || err != nil || !more {
 				return
-			}
-			if q.Backward {
-				q.To = page.Next
-				continue
-			}
-			q.From = page.Next
-			if q.To == 0 && !live {
-				q.To = page.Last
 			}
 		}
 	}
+}
+
+// after returns the query for what follows a page.
+func (q Query) after(page Page) Query {
+	if q.Backward {
+		q.To = page.Next
+		return q
+	}
+	if q.From = page.Next; q.To == 0 && q.WaitMs <= 0 {
+		q.To = page.Last
+	}
+	return q
 }

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/hookweir/hookweir/schema"
 )
 
@@ -61,16 +63,22 @@ type None struct{}
 
 // Call makes the request.
 func (v Verb[Request, Reply]) Call(ctx context.Context, router Transport, request Request) (Reply, error) {
-	var reply Reply
+	return v.decode(v.send(ctx, router, request))
+}
+
+func (v Verb[Request, Reply]) send(ctx context.Context, router Transport, request Request) ([]byte, error) {
 	body, err := schema.ToJSON(request)
 	if err != nil {
-		return reply, err
+		return nil, err
 	}
-	answer, err := router.Call(ctx, v.Name, []byte(body))
+	return router.Call(ctx, v.Name, []byte(body))
+}
+
+func (v Verb[Request, Reply]) decode(answer []byte, err error) (reply Reply, _ error) {
 	if err != nil {
 		return reply, err
 	}
-	if err := schema.JSON(answer).Decode(&reply); err != nil {
+	if err := json.Unmarshal(answer, &reply); err != nil {
 		return reply, fmt.Errorf("reading the reply to %s: %w", v.Name, err)
 	}
 	return reply, nil

@@ -18,33 +18,12 @@ import (
 
 var errPrunedMeanwhile = errors.New("the log was pruned while it was being read: try again")
 
-// pages is [api.Pages] with the next page on its way while one is worked on.
-// It yields nothing for an empty range.
+// pages is [api.Pages], but yields nothing for an empty range.
 func pages(ctx context.Context, router api.Transport, q api.Query) iter.Seq2[api.Page, error] {
-	type result struct {
-		page api.Page
-		err  error
+	if q.From > q.To {
+		return func(func(api.Page, error) bool) {}
 	}
-	return func(yield func(api.Page, error) bool) {
-		if q.From > q.To {
-			return
-		}
-		ctx, cancel := context.WithCancel(ctx)
-		results := make(chan result, 1)
-		go func() {
-			defer close(results)
-			for page, err := range api.Pages(ctx, router, q) {
-				results <- result{page, err}
-			}
-		}()
-		wanted := true
-		for r := range results {
-			if wanted = wanted && yield(r.page, r.err); !wanted {
-				cancel()
-			}
-		}
-		cancel()
-	}
+	return api.Pages(ctx, router, q)
 }
 
 // subtrees calls found with the hash of each subtree, in order.
