@@ -1,6 +1,8 @@
 package mask
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strings"
 )
@@ -37,7 +39,14 @@ func (s *scanner) findCards() {
 
 // nextDigit returns where the first digit at or after i is, or the text's length.
 func nextDigit(text string, i int) int {
-	for i < len(text) && text[i]-'0' > 9 {
+	const ones = 0x0101010101010101
+	for ; i+8 <= len(text); i += 8 { // eight bytes at once: a digit is the only one below 10 after the xor
+		word := binary.LittleEndian.Uint64([]byte(text[i:i+8])) ^ '0'*ones
+		if digits := (word - 10*ones) &^ word & (0x80 * ones); digits != 0 {
+			return i + bits.TrailingZeros64(digits)/8
+		}
+	}
+	for i < len(text) && !is(text[i], digit) {
 		i++
 	}
 	return i
