@@ -35,8 +35,9 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 		fmt.Fprintf(stderr, "hookweir: %v\n\n%s", err, Usage)
 		return 1
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go cancelOnSignal(ctx, cancel) // beside the work, since it starts two threads
 
 	call := o.read(ctx, stdin)
 	var reply harness.Reply
@@ -52,6 +53,17 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 		fmt.Fprintln(stdout, string(reply.Body))
 	}
 	return 0
+}
+
+// cancelOnSignal turns a signal into a denial, where it would be a crash.
+func cancelOnSignal(ctx context.Context, cancel func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	select {
+	case <-signals:
+		cancel()
+	case <-ctx.Done():
+	}
 }
 
 // read returns the call on standard input, or one with a fault.
