@@ -227,3 +227,22 @@ func TestConditionsAreSharedBetweenGoroutines(t *testing.T) {
 	}
 	group.Wait()
 }
+
+func TestConditionsOnOneInputKeepTheirFieldsApart(t *testing.T) {
+	in := condition.NewInput(event(`{"toolName":"t","arguments":{"a":"one","b":"two","n":1,"inner":{"arguments":{"a":"three"}}}}`))
+	for _, expr := range []string{
+		`data.arguments.a.matches("^one$")`,
+		`matches(data.arguments.b, "^two$")`,
+		`shell.runs(data.arguments.a, "one") && !shell.runs(data.arguments.b, "one")`,
+		`data.arguments.a.matches("^one$")`,
+		`[data.arguments.inner].all(data, data.arguments.a.matches("^three$"))`,
+		`(data.arguments.n == 1 ? data.arguments.b : data.arguments.a).matches("^two$")`,
+		`data.arguments.a.matches("^one$")`,
+	} {
+		c, err := condition.Compile(expr, condition.Options{})
+		require.NoError(t, err, expr)
+		holds, err := c.Match(in)
+		require.NoError(t, err, expr)
+		assert.True(t, holds, expr)
+	}
+}

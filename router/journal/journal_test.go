@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"sync"
@@ -164,4 +165,27 @@ func TestNumbersOutliveAPrune(t *testing.T) {
 
 	require.NoError(t, j.Prune(t.Context(), j.Tip()))
 	assert.EqualValues(t, 81, open(t, s).Tip().Record)
+}
+
+func TestFollowersReadWhatIsStored(t *testing.T) {
+	s := serve(t, t.TempDir())
+	ours, theirs := open(t, s), open(t, s)
+	large := fmt.Appendf(nil, `{"text":"%s"}`, bytes.Repeat([]byte("x"), 900<<10))
+	for range 20 { // more than is kept in memory
+		require.NoError(t, ours.Append(t.Context(), large))
+	}
+	fill(t, 50, ours, theirs)
+	start, err := ours.Start(t.Context())
+	require.NoError(t, err)
+	stored, _ := read(t, ours, start)
+	require.Len(t, stored, 20+16*50)
+
+	followed := map[uint64]string{}
+	for batch, err := range ours.Follow(t.Context(), start, ours.Tip().Message) {
+		require.NoError(t, err)
+		for number, record := range batch.Records() {
+			followed[number] = string(record)
+		}
+	}
+	assert.True(t, maps.Equal(stored, followed))
 }

@@ -226,3 +226,13 @@ func TestLargeRepetitiveInputsFinish(t *testing.T) {
 	_, err := schema.ParseJSON([]byte(everything.JSON(schema.JSON("{" + strings.Join(keys, ",") + "}"))))
 	require.NoError(t, err)
 }
+
+func TestNumbersAreFoundAtEveryOffset(t *testing.T) {
+	for _, filler := range []string{" ", "/", ":", "é ", "°"} {
+		for count := range 20 {
+			before := strings.Repeat(filler, count) + " "
+			assert.Equal(t, before+mask.Marker, everything.Text(before+"4111 1111 1111 1111"))
+			assert.Equal(t, before+mask.Marker, everything.Text(before+"DE89370400440532013000"))
+		}
+	}
+}
