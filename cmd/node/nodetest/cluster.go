@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -139,7 +140,7 @@ func (n *NATS) Start() {
 	require.NoError(n.t, err)
 	defer output.Close()
 
-	command := append(n.Prefix[:len(n.Prefix):len(n.Prefix)], self)
+	command := slices.Concat(n.Prefix, []string{self})
 	n.cmd = exec.Command(command[0], command[1:]...)
 	n.cmd.Stdout, n.cmd.Stderr = output, output
 	n.cmd.Env = append(os.Environ(), natsConfigVariable+"="+n.Config)

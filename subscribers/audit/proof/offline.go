@@ -43,10 +43,10 @@ func VerifyExport(ctx context.Context, export fs.FS, o Options) (Report, error) 
 	var m Manifest
 	head, err := ParseCheckpoint(small[CheckpointFile])
 	if err != nil {
-		return changed(CheckpointFile, small[CheckpointFile]), nil
+		return changed(CheckpointFile, small[CheckpointFile]), nil //nolint:nilerr // damage belongs in the report
 	}
 	if schema.JSON(small[ManifestFile]).Decode(&m) != nil {
-		return changed(ManifestFile, small[ManifestFile]), nil
+		return changed(ManifestFile, small[ManifestFile]), nil //nolint:nilerr // damage belongs in the report
 	}
 	v := &offline{check: newCheck(head, m.Keys, "export", o), export: export, manifest: m, options: o, changes: map[uint64]tlog.Hash{}}
 	if v.Key == "" {
