@@ -21,6 +21,10 @@ import (
 // maxPayload has room for a record with the largest event, its rewrite and its steps.
 const maxPayload = 3 * schema.MaxEventSize
 
+// maxPending is what may wait to be sent to one connection before the server drops
+// it. That goes for the router's own too, which a flood of large events must not cut.
+const maxPending = 1 << 30
+
 // handshakeSeconds is how long a client has for TLS, and again for its key.
 const handshakeSeconds = 5
 
@@ -56,7 +60,7 @@ func Start(o Options) (*Broker, error) {
 		Host: address.IP.String(), Port: cmp.Or(address.Port, server.RANDOM_PORT), NoSigs: true,
 		JetStream: true, StoreDir: o.DataDir, SyncAlways: true, DisableJetStreamBanner: true,
 		JetStreamMaxStore: 1 << 60, // the router guards the disk itself, and keeps room for a prune's record
-		MaxPayload:        maxPayload, MaxPending: 8 * maxPayload,
+		MaxPayload:        maxPayload, MaxPending: maxPending,
 		TLSConfig: o.TLS, TLSTimeout: handshakeSeconds, AuthTimeout: handshakeSeconds,
 		CustomClientAuthentication: b,
 	}
