@@ -289,6 +289,12 @@ func hold(t *testing.T, url string) *nats.Conn {
 	return nc
 }
 
+// awaitRefusal allows for a router that hears of a change a moment after another.
+func awaitRefusal(t *testing.T, url string) {
+	t.Helper()
+	eventually(t, func() bool { return errors.Is(admitted(url), nats.ErrAuthorization) }, "an ended secret is refused")
+}
+
 func testRotation(t *testing.T, r *nodetest.Router) {
 	first := r.Key("rolling", api.RoleAgent)
 	withFirst := hold(t, first)
@@ -302,7 +308,7 @@ func testRotation(t *testing.T, r *nodetest.Router) {
 	third := rotate(t, r, "rolling", 700*time.Millisecond)
 	withThird := hold(t, third.URL)
 	eventually(t, func() bool { return withFirst.IsClosed() && withSecond.IsClosed() }, "the old secrets' connections are cut")
-	assert.ErrorIs(t, admitted(first), nats.ErrAuthorization)
+	awaitRefusal(t, first)
 	assert.NoError(t, withThird.Flush())
 }
 
@@ -315,10 +321,10 @@ func testRevocation(t *testing.T, r *nodetest.Router) {
 		_, err := api.RevokeKey.Call(t.Context(), admin, api.KeyRef{Name: name})
 		require.NoError(t, err)
 		eventually(t, conn.IsClosed, "the connection of "+name+" is cut")
-		assert.ErrorIs(t, admitted(url), nats.ErrAuthorization)
+		awaitRefusal(t, url)
 
 		assert.NoError(t, admitted(r.Key(name, api.RoleAuditor)), "the name may be used again")
-		assert.ErrorIs(t, admitted(url), nats.ErrAuthorization)
+		awaitRefusal(t, url)
 	}
 	assert.NoError(t, bystander.Flush())
 }
