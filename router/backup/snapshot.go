@@ -20,6 +20,8 @@ const (
 	chunkSize = 128 << 10
 	// stepTimeout bounds one request or chunk. A synced restore may take long over one.
 	stepTimeout = 2 * time.Minute
+	// A server may name a subject before the others of its cluster know that it listens there.
+	interestWait = 5 * time.Second
 )
 
 // request sends a request to the server, and returns its reply unless that is a refusal.
@@ -27,6 +29,10 @@ func request(ctx context.Context, nc *nats.Conn, subject string, body []byte) (s
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	msg, err := nc.RequestWithContext(ctx, subject, body)
+	for began := time.Now(); errors.Is(err, nats.ErrNoResponders) && time.Since(began) < interestWait; {
+		time.Sleep(20 * time.Millisecond)
+		msg, err = nc.RequestWithContext(ctx, subject, body)
+	}
 	if err != nil {
 		return "", err
 	}
