@@ -87,7 +87,7 @@ func (c *Chain) Inputs(agent, subAgent string) map[string]api.Need {
 			continue
 		}
 		for name, need := range h.Inputs {
-			if slices.Index(api.Needs, need) > slices.Index(api.Needs, needs[name]) {
+			if need.Exceeds(needs[name]) {
 				needs[name] = need
 			}
 		}

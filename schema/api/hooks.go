@@ -41,6 +41,9 @@ type HookList struct {
 	Hooks    []HookStatus `json:"hooks"`
 }
 
+// Exceeds reports whether the need is the stronger one. Any exceeds none.
+func (n Need) Exceeds(other Need) bool { return slices.Index(Needs, n) > slices.Index(Needs, other) }
+
 // Inputs returns the strongest need for each input, by the glob of agents that have it.
 func (l HookList) Inputs() map[string]map[string]Need {
 	inputs := map[string]map[string]Need{}
@@ -56,7 +59,7 @@ func (l HookList) Inputs() map[string]map[string]Need {
 				inputs[agents] = map[string]Need{}
 			}
 			for name, need := range h.Inputs {
-				if slices.Index(Needs, need) > slices.Index(Needs, inputs[agents][name]) {
+				if need.Exceeds(inputs[agents][name]) {
 					inputs[agents][name] = need
 				}
 			}
