@@ -21,7 +21,7 @@ func (n *Node) startQuotas(context.Context) error {
 	n.Router.LimitDelay(n.MaxQueueDelay)
 	const most = math.MaxInt >> 20 // so that nothing overflows
 	n.Router.Quotas.EventsPerSecond, n.Router.Quotas.BytesPerDay = min(n.QuotaRate, most), min(n.QuotaMebibytes, most)<<20
-	if n.disk != nil && n.NATS == "" { // on a cluster, the records are on other disks
+	if n.disk != nil { // a cluster has none: its records are on other disks
 		n.Router.Quotas.Scarce = n.disk.Scarce
 	}
 	return nil
