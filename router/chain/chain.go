@@ -75,12 +75,9 @@ func paceOf(h *config.Hook) intake.Pace {
 	return intake.Pace{Tolerated: h.Timeout / 100, Target: h.Timeout / 3 * 2, Least: leastCalls}
 }
 
-// instant reports whether the hook answers without waiting for anything.
-func (h *hook) instant() bool { return h.Rule != nil || h.Redact != nil }
-
 // call runs the hook, for at most its timeout.
 func (c *Chain) call(ctx context.Context, h *hook, e *schema.Event) result {
-	if h.instant() {
+	if h.Instant() {
 		return h.result(h.terms.Judge(ctx, h.handle, e))
 	}
 	start := time.Now()

@@ -126,7 +126,7 @@ func (r *run) check(ctx context.Context) {
 		if h.Rewrites {
 			continue
 		}
-		if m, due := r.begin(ctx, order, h); due && h.instant() {
+		if m, due := r.begin(ctx, order, h); due && h.Instant() {
 			m.result = r.chain.call(ctx, h, r.current)
 		} else if due {
 			waiting = append(waiting, m)
@@ -166,7 +166,7 @@ func (r *run) begin(ctx context.Context, order int, h *hook) (m *match, due bool
 		m.answer.Reason, m.step.Reason = fault.Reason, fault.Reason
 	case err != nil:
 		m.result = h.fail(fmt.Errorf("when: %w", err))
-	case h.Shadow && !h.instant():
+	case h.Shadow && !h.Instant():
 		late, e := make(chan result, 1), r.current
 		go func() { late <- r.chain.call(context.WithoutCancel(ctx), h, e) }()
 		m.result = result{step: schema.Step{Hook: h.Name, Shadow: true}, late: late}

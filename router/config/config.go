@@ -145,3 +145,6 @@ type Test struct {
 	Data   schema.JSON
 	Expect schema.JSON // the keys of the outcome that must match
 }
+
+// Instant reports whether the hook answers by itself, waiting for nothing outside.
+func (h *Hook) Instant() bool { return h.Rule != nil || h.Redact != nil }

@@ -123,7 +123,7 @@ func (t *Telemetry) Hooks(actions chain.Actions) chain.Actions {
 	return func(h *config.Hook) (schema.Handler, error) {
 		handle, err := actions(h)
 		name, kind := "hook "+h.Name, trace.SpanKindClient
-		if h.Rule != nil || h.Redact != nil {
+		if h.Instant() {
 			kind = trace.SpanKindInternal
 		}
 		options := []trace.SpanStartOption{trace.WithSpanKind(kind), trace.WithAttributes(hookKey.String(h.Name), actionKey.String(h.Action()), shadowKey.Bool(h.Shadow))}

@@ -37,7 +37,7 @@ type tests struct {
 // test calls nothing outside: a draft must not act before it is published.
 func (c *Console) test(v *visit, cfg *config.Config) (*tests, error) {
 	results, err := trial.Run(v.ctx, cfg, func(h *config.Hook) (schema.Handler, error) {
-		if h.Rule == nil && h.Redact == nil {
+		if !h.Instant() {
 			return nil, nil
 		}
 		return c.Actions(h)

@@ -57,7 +57,7 @@ func (d Draft) chain() (*chain.Chain, error) {
 		}
 	}
 	return chain.New(d.Config, 0, func(h *config.Hook) (schema.Handler, error) {
-		if h.Rule != nil || h.Redact != nil || slices.Contains(d.Live, h.Name) {
+		if h.Instant() || slices.Contains(d.Live, h.Name) {
 			return d.Actions(h)
 		}
 		return func(ctx context.Context, e *schema.Event) (schema.Verdict, error) {
