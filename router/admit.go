@@ -1,6 +1,7 @@
 package router
 
 import (
+	"context"
 	"time"
 
 	"github.com/hookweir/hookweir/router/internal/intake"
@@ -28,29 +29,25 @@ func (r *Router) LimitDelay(d time.Duration) {
 }
 
 // Submit answers a request by calling reply once, now or from another goroutine.
+// Other answers wait for reply to return.
 func (r *Router) Submit(req Request, reply func(Reply)) {
 	if fault := r.admit(&req); fault != nil {
-		reply(r.shed(req, fault))
+		reply(r.unread(req, r.shed(req, fault)))
 		return
 	}
 	r.running.Add(1)
-	r.line.Go(req.Caller.Key, func() {
-		defer r.running.Done()
-		reply(r.serve(req))
-	})
+	x := &exchange{Router: r, req: req, reply: reply, watched: context.Background(), event: req.Event}
+	r.line.Go(req.Caller.Key, x.run)
 }
 
 // Answer is [Router.Submit] for a caller that waits.
 func (r *Router) Answer(req Request) Reply {
-	if fault := r.admit(&req); fault != nil {
-		return r.shed(req, fault)
-	}
-	r.running.Add(1)
-	defer r.running.Done()
-	return r.serve(req)
+	answered := make(chan Reply, 1)
+	r.Submit(req, func(reply Reply) { answered <- reply })
+	return <-answered
 }
 
-// admit gives a request a place, which serve gives back.
+// admit gives a request a place, which its exchange gives back.
 func (r *Router) admit(req *Request) *schema.Fault {
 	req.received = time.Now()
 	if !r.budget.Take(req.Caller.Key, len(req.Body)) {
@@ -63,32 +60,19 @@ func (r *Router) admit(req *Request) *schema.Fault {
 	return fault
 }
 
-func (r *Router) serve(req Request) Reply {
-	var inHooks time.Duration
-	stale := r.budget.Pace.Target > 0 && time.Since(req.received) > staleAfter*r.budget.Pace.Target
-	defer func() {
-		now := time.Now()
-		r.budget.Finish(req.Caller.Key, len(req.Body), now, intake.Took{Waited: now.Sub(req.received) - inHooks, Away: inHooks, Lost: stale})
-	}()
-	if stale {
-		return r.shed(req, errOverloaded)
-	}
-	return r.answer(req, &inHooks)
-}
-
 // shed answers a request without reading it, and only counts it.
 func (r *Router) shed(req Request, fault *schema.Fault) Reply {
-	return r.unread(req, r.count(req, schema.PeekID(req.Header, req.Body), fault.Outcome()))
+	return r.count(req, schema.PeekID(req.Header, req.Body), fault.Outcome())
 }
 
 // Refuse records and answers a request that its transport could not deliver as
 // an event. The request's body is as much as was kept of it.
 func (r *Router) Refuse(req Request, fault *schema.Fault) Reply {
 	if fault.Code == schema.CodeOverloaded {
-		return r.shed(req, fault)
+		return r.unread(req, r.shed(req, fault))
 	}
 	if over := r.Quotas.Charge(req.Caller.Key, 0, time.Now()); over != nil {
-		return r.shed(req, over)
+		return r.unread(req, r.shed(req, over))
 	}
 	return r.unread(req, r.refuse(req, nil, fault))
 }

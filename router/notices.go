@@ -12,6 +12,8 @@ import (
 	"github.com/hookweir/hookweir/schema"
 )
 
+const noticeTimeout = 10 * time.Second
+
 // Notice records an event of the router's own, made by schema.NewNotice, and
 // returns once it is synced. An outcome with no decision reads as allow.
 func (r *Router) Notice(ctx context.Context, e *schema.Event, outcome schema.Outcome) error {

@@ -3,7 +3,6 @@
 package router
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -17,14 +16,6 @@ import (
 	"github.com/hookweir/hookweir/router/quota"
 	"github.com/hookweir/hookweir/schema"
 	"github.com/hookweir/hookweir/schema/api"
-)
-
-const (
-	// maxTimeout bounds how long one event can hold its place.
-	maxTimeout = 30 * time.Minute
-	// leastJournalWait keeps a caller in a hurry from being told that a sound journal failed.
-	leastJournalWait = 500 * time.Millisecond
-	noticeTimeout    = 10 * time.Second
 )
 
 // Router answers events. Set Approvals and call [Router.Use] before the first.
@@ -82,94 +73,6 @@ func newReply(outcome schema.Outcome, eventID string) Reply {
 func (r *Router) Drain() {
 	r.running.Wait()
 	r.recordCounts()
-}
-
-func (r *Router) answer(req Request, inHooks *time.Duration) (reply Reply) {
-	e, fault := r.read(req)
-	if e == nil {
-		return r.unread(req, r.refuse(req, nil, fault))
-	}
-	var j chain.Judgement
-	watched := r.Watcher.Begin(req, e, req.received)
-	defer func() { r.answered(watched, req, e, j.Ruling, reply) }()
-	if fault != nil {
-		return r.refuse(req, e, fault)
-	}
-	hooksEnd, journalEnd := deadlines(req.received, e)
-	c := r.Chain()
-	hooks, cancel := context.WithDeadline(watched, hooksEnd)
-	began := time.Since(req.received)
-	j = c.Judge(hooks, e)
-	*inHooks = time.Since(req.received) - began
-	cancel()
-	if j.Code == schema.CodeOverloaded && !j.Reported {
-		return r.count(req, e.ID, j.Outcome)
-	}
-
-	ctx, cancel := context.WithDeadline(context.Background(), journalEnd)
-	defer cancel()
-	abandon := func() {}
-	if j.Decision == schema.Ask && !j.Reported && (!e.OwnPrompt || len(j.Asked.Approvers) > 0) {
-		var err error
-		if j.Approval, abandon, err = r.Approvals.Open(ctx, j.Final, j.Outcome, j.Asked); err != nil {
-			return r.count(req, e.ID, unrecorded(err))
-		}
-	}
-	record, reply := c.Record(j, req.received).Encode(), newReply(j.Outcome, e.ID)
-	if size := max(len(record), len(reply.Body)); size > r.journal.MaxRecord() {
-		abandon()
-		return r.refuse(req, e, schema.Faultf(schema.CodeTooLarge, "the event and its hooks' answers come to %d bytes, and the limit is %d", size, r.journal.MaxRecord()))
-	}
-	if err := r.journal.Append(ctx, record); err != nil {
-		abandon()
-		return r.count(req, e.ID, unrecorded(err))
-	}
-	for _, wait := range j.Late {
-		r.running.Go(func() { r.recordShadow(c, e, wait()) })
-	}
-	return reply
-}
-
-// read returns the request's event, as far as it can be read, and what is wrong with it.
-func (r *Router) read(req Request) (*schema.Event, *schema.Fault) {
-	switch limit := r.MaxEventSize(); {
-	case !schema.ValidToken(req.Caller.Key):
-		return nil, schema.Faultf(schema.CodeInvalidEvent, "the key's name must be %s", schema.TokenRule)
-	case !schema.ValidToken(req.Agent):
-		return nil, schema.Faultf(schema.CodeInvalidEvent, "the agent's name must be %s", schema.TokenRule)
-	case !req.Caller.MayPublishAs(req.Agent):
-		return nil, schema.Faultf(schema.CodeForbidden, "key %s may not publish as agent %s", req.Caller.Key, req.Agent)
-	case len(req.Body) > limit:
-		return nil, schema.Faultf(schema.CodeTooLarge, "the event is too large: %d bytes, and the limit is %d", len(req.Body), limit)
-	}
-	e, err := schema.ReadEvent(req.Header, req.Body)
-	if err != nil {
-		return nil, schema.FaultOf(err)
-	}
-	if req.Event != "" && req.Event != e.Name {
-		return e, schema.Faultf(schema.CodeInvalidEvent, "the type %.200q differs from the subject's event %.200q", e.Name.Type(), req.Event)
-	}
-	if err := e.Validate(); err != nil {
-		return e, schema.FaultOf(err)
-	}
-	// These parts of a record are the router's to say.
-	e.Agent, e.Caller, e.Replay = req.Agent, req.Caller.Key, false
-	if e.Data.Get("outcome") != "" {
-		e.Data = e.Data.With("outcome", "")
-	}
-	if e.Time.IsZero() {
-		e.Time = req.received
-	}
-	return e, nil
-}
-
-// deadlines splits the caller's time, so that hooks that use all of theirs
-// leave enough to sync the record and to reply.
-func deadlines(received time.Time, e *schema.Event) (hooks, journal time.Time) {
-	timeout := min(cmp.Or(e.Timeout, schema.DefaultTimeout), maxTimeout)
-	perMiB := time.Duration(len(e.Data)>>20) * 50 * time.Millisecond
-	reserve := min(min(max(timeout/8, 30*time.Millisecond), 250*time.Millisecond)+perMiB, timeout/2)
-	return received.Add(timeout - reserve), received.Add(max(timeout-reserve/5, leastJournalWait))
 }
 
 // Inputs answers [api.AgentInputs].

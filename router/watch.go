@@ -37,11 +37,3 @@ func (r *Router) unread(req Request, reply Reply) Reply {
 	r.Watcher.Answered(context.Background(), Answer{schema.Ruling{Outcome: reply.Outcome}, req.Event, req.received})
 	return reply
 }
-
-// answered tells the watcher of the reply to an event. It may differ from the
-// ruling, if that could not be recorded.
-func (r *Router) answered(ctx context.Context, req Request, e *schema.Event, ruling schema.Ruling, reply Reply) {
-	ruling.Reported = ruling.Reported && reply.Code == ruling.Code
-	ruling.Outcome = reply.Outcome
-	r.Watcher.Answered(ctx, Answer{ruling, e.Name, req.received})
-}

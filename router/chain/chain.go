@@ -75,8 +75,8 @@ func paceOf(h *config.Hook) intake.Pace {
 	return intake.Pace{Tolerated: h.Timeout / 100, Target: h.Timeout / 3 * 2, Least: leastCalls}
 }
 
-// call runs the hook, for at most its timeout.
-func (c *Chain) call(ctx context.Context, h *hook, e *schema.Event) result {
+// call runs the hook until its timeout, or an earlier deadline.
+func (h *hook) call(ctx context.Context, deadline time.Time, e *schema.Event) result {
 	if h.Instant() {
 		return h.result(h.terms.Judge(ctx, h.handle, e))
 	}
@@ -85,9 +85,12 @@ func (c *Chain) call(ctx context.Context, h *hook, e *schema.Event) result {
 		return h.fail(schema.Faultf(schema.CodeOverloaded, "too many events wait for it"))
 	}
 
-	ctx, cancel := context.WithDeadline(ctx, start.Add(h.Timeout))
+	if own := start.Add(h.Timeout); deadline.IsZero() || own.Before(deadline) {
+		deadline = own
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	deadline, _ := ctx.Deadline()
+	deadline, _ = ctx.Deadline()
 	sent := *e
 	sent.Timeout = deadline.Sub(start)
 	r := h.result(h.terms.Judge(ctx, h.handle, &sent))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/hookweir/hookweir/router/condition"
 	"github.com/hookweir/hookweir/router/config"
@@ -36,6 +37,12 @@ func (j *Judgement) AwaitLate() {
 
 // Judge decides a valid event. Hooks have until ctx ends.
 func (c *Chain) Judge(ctx context.Context, e *schema.Event) Judgement {
+	return c.JudgeBy(ctx, time.Time{}, e)
+}
+
+// JudgeBy is [Chain.Judge] with a deadline for the hooks, unless it is zero.
+// Unlike that of a context, it costs nothing while no hook is waited for.
+func (c *Chain) JudgeBy(ctx context.Context, deadline time.Time, e *schema.Event) Judgement {
 	var reported schema.Reported
 	subAgent := ""
 	for name, value := range e.Data.Members() {
@@ -47,7 +54,7 @@ func (c *Chain) Judge(ctx context.Context, e *schema.Event) Judgement {
 		}
 	}
 	hooks := c.plan(e.Agent).bound(e, subAgent)
-	r := &run{chain: c, hooks: hooks, sent: e, current: e, subAgent: subAgent}
+	r := &run{chain: c, deadline: deadline, hooks: hooks, sent: e, current: e, subAgent: subAgent}
 
 	if reported.Decision != "" {
 		j := r.withoutHooks(schema.Outcome{Decision: reported.Decision, Reason: reported.Reason, Hook: reported.Hook, Code: reported.Code})
@@ -69,6 +76,7 @@ func (c *Chain) Judge(ctx context.Context, e *schema.Event) Judgement {
 // run is one event on its way through the chain.
 type run struct {
 	chain           *Chain
+	deadline        time.Time
 	hooks           []*hook
 	subAgent        string
 	sent, current   *schema.Event
@@ -100,7 +108,7 @@ func (r *run) rewrite(ctx context.Context) {
 		}
 		m, due := r.begin(ctx, order, h)
 		if due {
-			m.result = r.chain.call(ctx, h, r.current)
+			m.result = h.call(ctx, r.deadline, r.current)
 		}
 		switch {
 		case m == nil || h.Shadow:
@@ -127,7 +135,7 @@ func (r *run) check(ctx context.Context) {
 			continue
 		}
 		if m, due := r.begin(ctx, order, h); due && h.Instant() {
-			m.result = r.chain.call(ctx, h, r.current)
+			m.result = h.call(ctx, r.deadline, r.current)
 		} else if due {
 			waiting = append(waiting, m)
 		}
@@ -137,9 +145,9 @@ func (r *run) check(ctx context.Context) {
 	}
 	var others sync.WaitGroup
 	for _, m := range waiting[1:] {
-		others.Go(func() { m.result = r.chain.call(ctx, m.hook, r.current) })
+		others.Go(func() { m.result = m.call(ctx, r.deadline, r.current) })
 	}
-	waiting[0].result = r.chain.call(ctx, waiting[0].hook, r.current)
+	waiting[0].result = waiting[0].call(ctx, r.deadline, r.current)
 	others.Wait()
 }
 
@@ -168,7 +176,7 @@ func (r *run) begin(ctx context.Context, order int, h *hook) (m *match, due bool
 		m.result = h.fail(fmt.Errorf("when: %w", err))
 	case h.Shadow && !h.Instant():
 		late, e := make(chan result, 1), r.current
-		go func() { late <- r.chain.call(context.WithoutCancel(ctx), h, e) }()
+		go func() { late <- h.call(context.WithoutCancel(ctx), time.Time{}, e) }()
 		m.result = result{step: schema.Step{Hook: h.Name, Shadow: true}, late: late}
 	default:
 		return m, true

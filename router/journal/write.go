@@ -1,14 +1,13 @@
 package journal
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -29,45 +28,6 @@ const (
 	retryPause     = 25 * time.Millisecond
 )
 
-// ErrClosed is the error of an append after [Journal.Close].
-var ErrClosed = errors.New("the journal is closed")
-
-var (
-	errStuck = errors.New("too many records wait for the journal")
-	errLate  = errors.New("the journal did not confirm the write in time")
-)
-
-// Append returns once the encoded record is synced. After an error the record
-// may yet be stored, but at most once. The caller must not change it again.
-func (j *Journal) Append(ctx context.Context, record []byte) error {
-	if len(record) > j.MaxRecord() {
-		return fmt.Errorf("a record of %d bytes does not fit the journal", len(record))
-	}
-	if check := j.guard.Load(); check != nil {
-		if err := (*check)(record); err != nil {
-			return err
-		}
-	}
-	b, err := j.writer.enqueue(record)
-	if err != nil {
-		return err
-	}
-	select {
-	case <-b.done:
-		return b.err
-	case <-ctx.Done():
-		b.waiting.Add(-1)
-		return errLate
-	}
-}
-
-// Guard sets a check that every later append must pass.
-func (j *Journal) Guard(check func(record []byte) error) { j.guard.Store(&check) }
-
-// MaxRecord returns the size of the largest record that fits both the journal
-// and the feed.
-func (j *Journal) MaxRecord() int { return j.writer.maxRecord }
-
 // writer sends one batch at a time. Whatever arrives meanwhile forms the next,
 // so a lone record waits for nobody.
 type writer struct {
@@ -84,12 +44,28 @@ type writer struct {
 	closed bool
 }
 
+// pending is a batch that has yet to be written.
 type pending struct {
-	records [][]byte
+	appends []*appending
 	bytes   int
-	waiting atomic.Int32 // appends that still care
-	done    chan struct{}
-	err     error
+}
+
+func (b *pending) body() []byte {
+	body := slices.Grow(b.appends[0].record, b.bytes-len(b.appends[0].record)) // a lone record is seldom copied
+	for _, a := range b.appends[1:] {
+		body = append(append(body, '\n'), a.record...)
+	}
+	return append(body, '\n')
+}
+
+func (b *pending) awaited() bool {
+	return slices.ContainsFunc(b.appends, func(a *appending) bool { return !a.late.Load() })
+}
+
+func (b *pending) tell(err error) {
+	for _, a := range b.appends {
+		a.tell(err)
+	}
 }
 
 func newWriter(j *Journal, nc *nats.Conn) (*writer, error) {
@@ -100,27 +76,26 @@ func newWriter(j *Journal, nc *nats.Conn) (*writer, error) {
 	}, err
 }
 
-func (w *writer) enqueue(record []byte) (*pending, error) {
+func (w *writer) enqueue(a *appending) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
 	case w.closed:
-		return nil, ErrClosed
+		return ErrClosed
 	case w.queued > queueBytes:
-		return nil, errStuck
+		return errStuck
 	}
-	if n := len(w.queue); n == 0 || len(w.queue[n-1].records) == maxBatch || w.queue[n-1].bytes+len(record) > min(batchBytes, w.maxRecord) {
-		w.queue = append(w.queue, &pending{done: make(chan struct{})})
+	if n := len(w.queue); n == 0 || len(w.queue[n-1].appends) == maxBatch || w.queue[n-1].bytes+len(a.record) > min(batchBytes, w.maxRecord) {
+		w.queue = append(w.queue, new(pending))
 	}
 	b := w.queue[len(w.queue)-1]
-	b.records, b.bytes = append(b.records, record), b.bytes+len(record)+1
-	b.waiting.Add(1)
-	w.queued += len(record) + 1
+	b.appends, b.bytes = append(b.appends, a), b.bytes+len(a.record)+1
+	w.queued += len(a.record) + 1
 	select {
 	case w.wake <- struct{}{}:
 	default:
 	}
-	return b, nil
+	return nil
 }
 
 func (w *writer) next(closing bool) *pending {
@@ -145,10 +120,10 @@ func (w *writer) run(ctx context.Context) {
 		}
 		for b := w.next(closing); b != nil; b = w.next(closing) {
 			began := time.Now()
-			b.err = w.write(ctx, b)
-			w.journal.wrote(Write{len(b.records), b.bytes, began, b.err})
-			close(b.done)
-			if len(b.records) > 1 {
+			err := w.write(ctx, b)
+			w.journal.wrote(Write{len(b.appends), b.bytes, began, err})
+			go b.tell(err)
+			if len(b.appends) > 1 {
 				runtime.Gosched() // events that wait only for a processor can then share the next sync
 			}
 		}
@@ -159,12 +134,12 @@ func (w *writer) run(ctx context.Context) {
 // the server would recognise the id.
 func (w *writer) write(ctx context.Context, b *pending) error {
 	w.sent++
-	batch := message{label: label{uint64(len(b.records)), w.journal.Tip()}, body: bytes.Join(append(b.records, nil), []byte("\n"))}
+	batch := message{label: label{uint64(len(b.appends)), w.journal.Tip()}, body: b.body()}
 	msg := &nats.Msg{Subject: subject, Header: batch.header(), Data: batch.body}
 	msg.Header.Set(jetstream.MsgIDHeader, w.id+strconv.FormatUint(w.sent, 36))
 
 	err := errLate
-	for start := time.Now(); ctx.Err() == nil && b.waiting.Load() > 0 && time.Since(start) < duplicateWindow/2; time.Sleep(retryPause) {
+	for start := time.Now(); ctx.Err() == nil && b.awaited() && time.Since(start) < duplicateWindow/2; time.Sleep(retryPause) {
 		var ack *jetstream.PubAck
 		if ack, err = w.attempt(ctx, msg); err == nil {
 			batch.sequence = ack.Sequence

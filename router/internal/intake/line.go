@@ -5,46 +5,50 @@ import (
 	"sync"
 )
 
-// abreast is how many goroutines of a [Line] may wait for a processor.
-const abreast = 8
+// stint is how much work a goroutine does before it lets all others run.
+const stint = 16
 
-// Line starts goroutines no faster than the processors take them up, and names
-// take turns. Otherwise a flood would queue inside Go's scheduler, ahead of other
+// Line starts work no faster than the processors take it up, and names take
+// turns. Otherwise a flood would queue inside Go's scheduler, ahead of other
 // names' work and of the goroutines that read and refuse requests.
+//
+// A goroutine goes on to the next work when it has done its own, with warm caches.
+// While there is more, one other waits for a processor, so work that blocks holds nobody up.
 type Line struct {
-	mu       sync.Mutex
-	starting int
-	waiting  map[string][]func()
-	turns    []string // the names that have work waiting
+	mu      sync.Mutex
+	relief  bool // a goroutine waits for a processor
+	waiting map[string][]func()
+	turns   []string // the names that have work waiting
 }
 
-// Go runs work in a goroutine of its own. It does not block, so bound the work first.
+// Go has work run in another goroutine. It does not block, so bound the work first.
 func (l *Line) Go(name string, work func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.starting < abreast {
-		l.starting++
-		go l.run(work)
-		return
-	}
 	if l.waiting == nil {
 		l.waiting = map[string][]func(){}
 	}
 	if l.waiting[name] = append(l.waiting[name], work); len(l.waiting[name]) == 1 {
 		l.turns = append(l.turns, name)
 	}
+	if !l.relief {
+		l.relief = true
+		go l.run()
+	}
 }
 
-// run hands its place on before it works, so work that blocks holds nobody up.
-func (l *Line) run(work func()) {
-	if next := l.next(); next != nil {
-		go func() {
-			runtime.Gosched() // a new goroutine would otherwise run ahead of all others
-			l.run(next)
-		}()
-	}
+func (l *Line) run() {
 	growStack(0)
-	work()
+	for done := 0; ; done++ {
+		if done > 0 && done%stint == 0 {
+			runtime.Gosched()
+		}
+		work := l.next(done == 0)
+		if work == nil {
+			return
+		}
+		work()
+	}
 }
 
 // growStack has the stack grow once, while there is next to nothing to copy.
@@ -56,11 +60,11 @@ func growStack(at int) byte {
 	return room[at]
 }
 
-func (l *Line) next() (work func()) {
+// next takes the work whose turn it is, for the relief or for a goroutine that has done some.
+func (l *Line) next(isRelief bool) (work func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.turns) == 0 {
-		l.starting--
+	if l.relief = l.relief && !isRelief; len(l.turns) == 0 {
 		return nil
 	}
 	name := l.turns[0]
@@ -70,6 +74,13 @@ func (l *Line) next() (work func()) {
 		delete(l.waiting, name)
 	} else {
 		l.waiting[name], l.turns = queue[1:], append(l.turns, name)
+	}
+	if len(l.turns) > 0 && !l.relief {
+		l.relief = true
+		go func() {
+			runtime.Gosched() // a new goroutine would otherwise run ahead of all others
+			l.run()
+		}()
 	}
 	return work
 }

@@ -8,11 +8,11 @@ import (
 )
 
 func TestNamesTakeTurns(t *testing.T) {
-	l, order := &Line{starting: abreast}, ""
+	l, order := &Line{relief: true}, ""
 	for _, name := range "aaaabcc" {
 		l.Go(string(name), func() { order += string(name) })
 	}
-	for work := l.next(); work != nil; work = l.next() {
+	for work := l.next(false); work != nil; work = l.next(false) {
 		work()
 	}
 	assert.Equal(t, "abcacaa", order)
@@ -22,7 +22,7 @@ func TestNamesTakeTurns(t *testing.T) {
 func TestWorkThatBlocksHoldsNobodyUp(t *testing.T) {
 	var l Line
 	var begun sync.WaitGroup
-	const count = 100 * abreast
+	const count = 1000
 	begun.Add(count)
 	for range count {
 		l.Go("shop", func() {
@@ -31,5 +31,5 @@ func TestWorkThatBlocksHoldsNobodyUp(t *testing.T) {
 		})
 	}
 	begun.Wait()
-	assert.Zero(t, l.starting)
+	assert.Empty(t, l.turns)
 }
