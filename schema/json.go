@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -50,8 +51,11 @@ func parseJSON(text []byte, depth int) (JSON, error) {
 	if deeperThan(clean, depth) {
 		return "", errTooDeep
 	}
-	return JSON(clean), nil
+	return adopt(clean), nil
 }
+
+// adopt makes a value of bytes that nothing else refers to, without a copy.
+func adopt(fresh []byte) JSON { return JSON(unsafe.String(unsafe.SliceData(fresh), len(fresh))) }
 
 var errTooDeep = fmt.Errorf("too deep: more than %d levels of nesting", MaxDepth)
 
@@ -89,11 +93,11 @@ func quote(s string) string { return fmt.Sprintf("%.80q", s) }
 // no HTML escaping.
 func ToJSON(v any) (JSON, error) {
 	text, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
-	return JSON(text), err
+	return adopt(text), err
 }
 
 // Text returns s as a JSON string.
-func Text(s string) JSON { return JSON(appendText(nil, s)) }
+func Text(s string) JSON { return adopt(appendText(nil, s)) }
 
 func appendText(b []byte, s string) []byte {
 	b, _ = jsontext.AppendQuote(b, s) // invalid UTF-8 is reported, but also replaced
@@ -184,7 +188,7 @@ func (j JSON) With(name string, value JSON) JSON {
 		}
 		out = out.add(key, old)
 	}
-	return JSON(out.add(name, value).end())
+	return adopt(out.add(name, value).end())
 }
 
 // Patched returns the value with an RFC 7386 merge patch applied.
@@ -212,7 +216,7 @@ func (j JSON) Patched(patch JSON) JSON {
 	for name := range patch.Members() {
 		put(name, "")
 	}
-	return JSON(out.end())
+	return adopt(out.end())
 }
 
 // Equal reports whether two compact values differ at most in the order of keys.

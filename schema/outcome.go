@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json"
 )
 
 // RouterSource is the source of outcomes and of the router's own records.
@@ -96,17 +98,18 @@ func mustJSON(v any) JSON {
 // ParseOutcome reads a router's reply, and refuses anything but a decision
 // about the event eventID.
 func ParseOutcome(reply []byte, eventID string) (Outcome, error) {
-	e, err := ParseEvent(reply)
-	if err != nil {
-		return Outcome{}, fmt.Errorf("the reply is not an outcome: %v", err) //nolint:errorlint // the fault is not the caller's invalid_event
+	var e struct {
+		Version string  `json:"specversion"`
+		Type    string  `json:"type"`
+		Cause   string  `json:"causationid"`
+		Outcome Outcome `json:"data"`
 	}
-	var outcome Outcome
-	if e.Name != outcomeName || e.Data.Decode(&outcome) != nil || !slices.Contains(Decisions, outcome.Decision) {
+	if json.Unmarshal(reply, &e) != nil || e.Version != "1.0" || e.Type != outcomeName.Type() || !slices.Contains(Decisions, e.Outcome.Decision) {
 		return Outcome{}, errors.New("the reply is not an outcome")
 	}
 	// A router that could not read the event cannot name it, and only denies.
-	if e.Cause != eventID && (e.Cause != "" || outcome.Decision != Deny) {
+	if e.Cause != eventID && (e.Cause != "" || e.Outcome.Decision != Deny) {
 		return Outcome{}, errors.New("the reply answers another event")
 	}
-	return outcome, nil
+	return e.Outcome, nil
 }

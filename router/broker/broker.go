@@ -94,9 +94,10 @@ func Start(o Options) (*Broker, error) {
 // Address returns the host and port on which the server listens.
 func (b *Broker) Address() string { return b.server.Addr().String() }
 
-// Connect opens a connection with the router's own rights.
+// Connect opens a connection with the router's own rights. It has no peer that
+// could vanish, so its writes need no timer.
 func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
-	return nats.Connect("", append(options, nats.InProcessServer(b.server), nats.UserInfo(schema.RouterName, b.routerSecret))...)
+	return nats.Connect("", append(options, nats.InProcessServer(b.server), nats.FlusherTimeout(0), nats.UserInfo(schema.RouterName, b.routerSecret))...)
 }
 
 // Stop shuts the server down and waits for it.

@@ -43,18 +43,12 @@ func (c *Chain) Judge(ctx context.Context, e *schema.Event) Judgement {
 // JudgeBy is [Chain.Judge] with a deadline for the hooks, unless it is zero.
 // Unlike that of a context, it costs nothing while no hook is waited for.
 func (c *Chain) JudgeBy(ctx context.Context, deadline time.Time, e *schema.Event) Judgement {
+	input := condition.NewInput(e)
 	var reported schema.Reported
-	subAgent := ""
-	for name, value := range e.Data.Members() {
-		switch name {
-		case "subAgent":
-			subAgent = value.Text()
-		case "reported":
-			_ = value.Decode(&reported) // a valid event's does
-		}
-	}
-	hooks := c.plan(e.Agent).bound(e, subAgent)
-	r := &run{chain: c, deadline: deadline, hooks: hooks, sent: e, current: e, subAgent: subAgent}
+	_ = input.Field("reported").Decode(&reported) // a valid event's does
+	subAgent := input.Field("subAgent").Text()
+	hooks := c.plan(e.Agent).bound(e.Name, input.Field("toolName").Text(), subAgent)
+	r := &run{chain: c, deadline: deadline, hooks: hooks, subAgent: subAgent, sent: e, current: e, original: input, input: input}
 
 	if reported.Decision != "" {
 		j := r.withoutHooks(schema.Outcome{Decision: reported.Decision, Reason: reported.Reason, Hook: reported.Hook, Code: reported.Code})
@@ -66,8 +60,6 @@ func (c *Chain) JudgeBy(ctx context.Context, deadline time.Time, e *schema.Event
 			return r.withoutHooks(fault.Outcome())
 		}
 	}
-	r.original = condition.NewInput(e)
-	r.input = r.original
 	r.rewrite(ctx)
 	r.check(ctx)
 	return r.conclude(reported)

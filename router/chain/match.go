@@ -53,14 +53,11 @@ func (c *Chain) plan(agent string) *plan {
 }
 
 // bound returns the hooks that match an event but for their conditions, in file order.
-func (p *plan) bound(e *schema.Event, subAgent string) []*hook {
-	tool, ofTool := "", strings.HasPrefix(string(e.Name), "tool.")
-	if ofTool {
-		tool = e.Tool()
-	}
+func (p *plan) bound(event schema.Name, tool, subAgent string) []*hook {
+	ofTool := strings.HasPrefix(string(event), "tool.")
 	hooks := make([]*hook, 0, len(p.hooks))
 	for _, h := range p.hooks {
-		if h.handles(e.Name) && h.covers(subAgent) && (!ofTool || h.Tools.Match(tool)) {
+		if h.handles(event) && h.covers(subAgent) && (!ofTool || h.Tools.Match(tool)) {
 			hooks = append(hooks, h)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/interpreter"
 
 	"github.com/hookweir/hookweir/schema"
 )
@@ -91,7 +92,10 @@ func compile(expr string, opts Options) (cel.Program, error) {
 
 func evaluate(program cel.Program, in *Input) (bool, error) {
 	in.refill()
-	result, _, err := program.Eval((*variables)(in))
+	if in.frame == nil {
+		in.frame, _ = interpreter.NewExecutionFrame((*variables)(in)) // it takes any activation
+	}
+	result, _, err := program.Eval(in.frame)
 	if err != nil {
 		return false, explainFailure(err)
 	}

@@ -18,7 +18,9 @@ import (
 // goroutine.
 type Input struct {
 	event   *schema.Event
-	data    ref.Val
+	frame   *interpreter.ExecutionFrame
+	data    object
+	catalog catalogObject // the same, as conditions see it
 	derived [derivedCount]ref.Val
 
 	call      tool.Call
@@ -35,22 +37,24 @@ type Input struct {
 }
 
 // NewInput returns the input for all conditions that are tested on an event.
-func NewInput(e *schema.Event) *Input { return &Input{event: e} }
+func NewInput(e *schema.Event) *Input {
+	in := &Input{event: e, data: object{text: e.Data, shape: anyData()}}
+	in.catalog = catalogObject{&in.data, &in.data}
+	return in
+}
+
+// Field returns a member of the event's data. However many are asked for, by
+// conditions too, the data is split once.
+func (in *Input) Field(name string) schema.JSON {
+	if m := in.data.named(name); m != nil {
+		return m.text
+	}
+	return ""
+}
 
 func (in *Input) tool() *tool.Call {
 	if !in.described {
-		var name, arguments, cwd schema.JSON
-		for key, value := range in.event.Data.Members() {
-			switch key {
-			case "toolName":
-				name = value
-			case "arguments":
-				arguments = value
-			case "metadata":
-				cwd = value.Get("cwd")
-			}
-		}
-		in.call, in.described = tool.Describe(name.Text(), arguments, cwd.Text()), true
+		in.call, in.described = tool.Describe(in.Field("toolName").Text(), in.Field("arguments"), in.Field("metadata").Get("cwd").Text()), true
 	}
 	return &in.call
 }
@@ -95,10 +99,7 @@ func (v *variables) ResolveName(name string) (any, bool) {
 	case inputName:
 		return in, true
 	case "data":
-		if in.data == nil {
-			in.data = anyData().read(in.event.Data)
-		}
-		return in.data, true
+		return &in.catalog, true
 	case "tool", "event":
 		whole := map[string]any{}
 		for i := range derivedFields {

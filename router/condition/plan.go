@@ -166,23 +166,22 @@ func promote(operands []ref.Val) {
 }
 
 // textTest plans a call that tests a text against a pattern.
-func textTest[P any](p *planner, call interpreter.InterpretableCall, compile func(string) (P, error), test func(*Input, string, P) (bool, error)) (step, error) {
-	subject, source := p.subjectOf(call), call.Args()[1]
-	if text, ok := constantText(source); ok {
-		pattern, err := compile(text)
-		if err != nil {
-			return nil, err
-		}
-		compile = func(string) (P, error) { return pattern, nil } //nolint:unparam // it stands in for compile
-	} else {
+func textTest[P any](p *planner, call interpreter.InterpretableCall, compile func(string) (*P, error), test func(*Input, string, *P) (bool, error)) (_ step, err error) {
+	name, subject, source := call.Function(), p.subjectOf(call), call.Args()[1]
+	var constant *P
+	if text, ok := constantText(source); !ok {
 		compile = remembering(p.literals, compile)
+	} else if constant, err = compile(text); err != nil {
+		return nil, err
 	}
-	name := call.Function()
 	return &node{call.ID(), func(frame *interpreter.ExecutionFrame) ref.Val {
 		in := inputOf(frame)
 		text, failure := textOf(name, subject(in, frame))
 		if failure != nil {
 			return failure
+		}
+		if constant != nil {
+			return answer(test(in, text, constant))
 		}
 		written, failure := textOf(name, source.Exec(frame))
 		if failure != nil {

@@ -93,19 +93,22 @@ func (o *object) split() []member {
 }
 
 func (o *object) member(key ref.Val) *member {
-	name, ok := key.(types.String)
-	if !ok {
-		return nil
+	if name, ok := key.(types.String); ok {
+		return o.named(string(name))
 	}
+	return nil
+}
+
+func (o *object) named(name string) *member {
 	members := o.split()
 	if o.index != nil {
-		if i, ok := o.index[string(name)]; ok {
+		if i, ok := o.index[name]; ok {
 			return &members[i]
 		}
 		return nil
 	}
 	for i := range members {
-		if members[i].name == string(name) {
+		if members[i].name == name {
 			return &members[i]
 		}
 	}

@@ -6,28 +6,20 @@ package relay
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"strconv"
 	"sync/atomic"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/hookweir/hookweir/router/journal"
 	"github.com/hookweir/hookweir/router/store"
-	"github.com/hookweir/hookweir/schema"
 )
 
 // DefaultRetention is how long the feed keeps a record.
 const DefaultRetention = 7 * 24 * time.Hour
 
 const (
-	// Only a window's last message asks for an acknowledgement. Each message names
-	// the sequence it follows, so the last is stored only if all were.
-	windowMessages = 1024
-	windowBytes    = 2 << 20
 	// linger lets records gather, so that the relay costs busy callers little.
 	linger = 2 * time.Millisecond
 	// inspectEvery is how soon damage is repaired once the server has noticed it.
@@ -96,7 +88,7 @@ func (r *Relay) Run(ctx context.Context) error {
 
 // copy feeds the records between two positions, and returns where it got to.
 func (r *Relay) copy(ctx context.Context, from, to journal.Position) (journal.Position, error) {
-	w := window{js: r.store.JS}
+	w := newWindow(r.store.JS)
 	next := r.next.Load()
 	for batch, err := range r.journal.Follow(ctx, from, to.Message) {
 		if err != nil {
@@ -120,50 +112,4 @@ func (r *Relay) copy(ctx context.Context, from, to journal.Position) (journal.Po
 	}
 	r.next.Store(next)
 	return from, w.flush(ctx)
-}
-
-// window publishes messages without waiting for each.
-type window struct {
-	js           jetstream.JetStream
-	last         *nats.Msg // held back, in case it is the one to be acknowledged
-	count, bytes int
-}
-
-func (w *window) add(ctx context.Context, number uint64, record []byte) error {
-	if w.last != nil {
-		if err := w.js.Conn().PublishMsg(w.last); err != nil {
-			return err
-		}
-	}
-	w.last = feedMessage(number, record)
-	if w.count, w.bytes = w.count+1, w.bytes+len(record); w.count < windowMessages && w.bytes < windowBytes {
-		return nil
-	}
-	return w.flush(ctx)
-}
-
-func (w *window) flush(ctx context.Context) error {
-	last := w.last
-	if *w = (window{js: w.js}); last == nil {
-		return nil
-	}
-	if _, err := w.js.PublishMsg(ctx, last); err != nil {
-		return fmt.Errorf("writing the feed: %w", err)
-	}
-	return nil
-}
-
-// feedMessage returns a record as the feed holds it. A record that cannot be
-// read leaves a notice in its place, so that numbers and sequences stay equal.
-func feedMessage(number uint64, record []byte) *nats.Msg {
-	agent, event, ok := schema.PeekRecord(record)
-	if !ok {
-		lost := schema.NewNotice(schema.RecordLost{})
-		lost.ID = "lost-" + strconv.FormatUint(number, 10)
-		ruling := schema.Ruling{Outcome: schema.Faultf(schema.CodeAuditUnavailable, "the journal is damaged here").Outcome()}
-		agent, event, record = lost.Agent, lost.Name, schema.NewRecord(lost, ruling, lost.Time).Encode()
-	}
-	msg := schema.NewMessage(schema.FeedSubject(agent, event), schema.AppendNumbered(make([]byte, 0, len(record)+40), record, number))
-	msg.Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(number-1, 10))
-	return msg
 }
