@@ -99,27 +99,42 @@ var table = []Spec{
 	{Payload: RecordLost{}, Notice: true},
 }
 
-var catalog = sync.OnceValue(func() []*Spec {
-	specs := make([]*Spec, len(table))
-	for i, spec := range table {
+// row is a Spec whose fields are worked out when it is first asked for: a hook
+// process needs one event's, and all of them would take a twentieth of its time.
+type row struct {
+	name Name
+	spec func() *Spec
+}
+
+var rows = func() (rows []row) {
+	for i := range table {
+		spec := &table[i]
 		spec.Name = spec.Payload.EventName()
-		spec.Fields = fieldsOf(reflect.TypeOf(spec.Payload))
-		specs[i] = &spec
+		rows = append(rows, row{spec.Name, sync.OnceValue(func() *Spec {
+			spec.Fields = fieldsOf(reflect.TypeOf(spec.Payload))
+			return spec
+		})})
+	}
+	return rows
+}()
+
+// Catalog returns every event, those of agents first. Callers must not change them.
+func Catalog() []*Spec {
+	specs := make([]*Spec, len(rows))
+	for i, row := range rows {
+		specs[i] = row.spec()
 	}
 	return specs
-})
-
-// Catalog returns every event, those of agents first. Callers must not change it.
-func Catalog() []*Spec { return catalog() }
+}
 
 // Spec returns the name's row in the catalog, or nil if it has none.
 func (n Name) Spec() *Spec {
 	if own, ok := strings.CutPrefix(string(n), "custom."); ok && len(own) <= 128 && validWords(own) {
 		n = AnyCustom
 	}
-	for _, spec := range catalog() {
-		if spec.Name == n {
-			return spec
+	for _, row := range rows {
+		if row.name == n {
+			return row.spec()
 		}
 	}
 	return nil

@@ -121,7 +121,7 @@ func oneOf[T ~string](what string, valid ...T) form[T] {
 // listOf is the form of a list, which may be written as its only item. Items
 // that are at fault are left out.
 func listOf[T any](item form[T]) form[[]T] {
-	shape := &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "array", Items: item.shape}, item.shape.CloneSchemas()}}
+	shape := &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "array", Items: item.shape}, item.shape}}
 	return form[[]T]{shape, func(v value) []T {
 		list := []T{}
 		for _, element := range v.items() {

@@ -36,7 +36,7 @@ func (has given) any(names ...string) bool {
 // JSONSchema describes the config to editors. What only [Parse] can tell, such
 // as whether a condition compiles, is beyond it.
 func JSONSchema() *jsonschema.Schema {
-	shape := configKeys.shape()
+	shape := configKeys.shape().CloneSchemas() // forms share their parts, and a schema is a tree
 	shape.Schema, shape.Title = "https://json-schema.org/draft/2020-12/schema", "hookweir config"
 	shape.PatternProperties = map[string]*jsonschema.Schema{"^x-": {Description: "Ignored; a place for YAML anchors."}}
 	shape.MinProperties = new(1)

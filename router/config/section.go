@@ -26,7 +26,7 @@ const (
 
 // keyOf returns a key whose value has the form, and is handed to set.
 func keyOf[S, T any](name, doc string, f form[T], set func(*S, T)) key[S] {
-	shape := f.shape.CloneSchemas()
+	shape := new(*f.shape)
 	shape.Description = doc
 	return key[S]{name: name, shape: shape, read: func(s *S, v value) { set(s, f.read(v)) }}
 }
@@ -95,7 +95,7 @@ func (keys section[S]) shape() *jsonschema.Schema {
 		Required: keys.names(required), AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
 	}
 	for _, k := range keys {
-		shape.Properties[k.name] = k.shape.CloneSchemas()
+		shape.Properties[k.name] = k.shape
 	}
 	for _, name := range keys.names(action) {
 		shape.OneOf = append(shape.OneOf, &jsonschema.Schema{Required: []string{name}})
