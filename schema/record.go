@@ -122,5 +122,10 @@ func AppendNumbered(dst, record []byte, sequence uint64) []byte {
 	return append(dst, record[1:]...)
 }
 
+// Numbered is [AppendNumbered] into a value of its own.
+func Numbered(record []byte, sequence uint64) JSON {
+	return adopt(AppendNumbered(make([]byte, 0, len(record)+40), record, sequence))
+}
+
 // Digest returns the fingerprint that records give in place of content.
 func Digest(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }

@@ -89,7 +89,7 @@ func (s *scan) fits(record []byte) bool {
 }
 
 func (s *scan) add(number uint64, record []byte) {
-	s.page.Records = append(s.page.Records, schema.JSON(schema.AppendNumbered(make([]byte, 0, len(record)+40), record, number)))
+	s.page.Records = append(s.page.Records, schema.Numbered(record, number))
 	s.bytes += len(record)
 }
 

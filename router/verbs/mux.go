@@ -17,7 +17,7 @@ type Mux struct {
 
 type route struct {
 	Description
-	handle func(ctx context.Context, caller api.Caller, body []byte) (schema.JSON, error)
+	handle func(ctx context.Context, caller api.Caller, body []byte) ([]byte, error)
 }
 
 // Handle registers the handler of a verb. It is called only for the verb's roles.
@@ -26,17 +26,25 @@ func Handle[Request, Reply any](m *Mux, verb api.Verb[Request, Reply], handle fu
 		m.routes = map[string]route{}
 	}
 	about := Description{verb.Name, verb.Roles, reflect.TypeFor[Request](), reflect.TypeFor[Reply]()}
-	m.routes[verb.Name] = route{about, func(ctx context.Context, caller api.Caller, body []byte) (schema.JSON, error) {
+	m.routes[verb.Name] = route{about, func(ctx context.Context, caller api.Caller, body []byte) ([]byte, error) {
 		var request Request
 		if err := schema.JSON(body).Decode(&request); err != nil {
-			return "", api.Errorf(api.Invalid, "reading the request for %s: %v", verb.Name, err)
+			return nil, api.Errorf(api.Invalid, "reading the request for %s: %v", verb.Name, err)
 		}
 		reply, err := handle(ctx, caller, request)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
-		return schema.ToJSON(reply)
+		return encode(reply)
 	}}
+}
+
+func encode[Reply any](reply Reply) ([]byte, error) {
+	if page, ok := any(reply).(api.Page); ok {
+		return page.Encode()
+	}
+	text, err := schema.ToJSON(reply)
+	return []byte(text), err
 }
 
 // As returns the mux as one caller sees it.
@@ -59,5 +67,5 @@ func (s session) Call(ctx context.Context, verb string, request []byte) ([]byte,
 	if err != nil {
 		return nil, api.ErrorOf(err)
 	}
-	return []byte(reply), nil
+	return reply, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -45,6 +46,25 @@ type Page struct {
 	More    bool          `json:"more,omitzero"` // the range is not yet exhausted
 	Hole    *Hole         `json:"hole,omitempty"`
 	Records []schema.JSON `json:"records"` // byte for byte as in the feed; last, so that the rest can be read first
+}
+
+// Encode returns the page as JSON. The records are copied as the journal has them:
+// an encoder would parse each, which whoever reads the page does anyway.
+func (p Page) Encode() ([]byte, error) {
+	records, size := p.Records, 0
+	for _, record := range records {
+		size += len(record) + 1
+	}
+	p.Records = nil
+	head, err := schema.ToJSON(p)
+	text := append(make([]byte, 0, len(head)+size), strings.TrimSuffix(string(head), "]}")...)
+	for i, record := range records {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = append(text, record...)
+	}
+	return append(text, "]}"...), err
 }
 
 // Hole is a range of records that the journal should hold, but does not.
