@@ -10,10 +10,12 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookweir/hookweir/cmd/node"
+	"github.com/hookweir/hookweir/router/journal"
 	"github.com/hookweir/hookweir/schema"
 )
 
@@ -25,15 +27,12 @@ func sessionOf(record int) string {
 }
 
 func audit(l *lab) {
-	for _, journal := range []struct {
-		shape   string
-		writers int
-	}{{"packed", 128}, {"written one at a time", 1}} {
-		fmt.Printf("\n%d records of 1 KB, %s\n", *records, journal.shape)
-		data := l.journal(journal.writers)
-		l.readJournal(data)
-		check(os.RemoveAll(data))
-	}
+	single := l.journal(1)
+	// Single records are a quiet router's, so the server would not still remember every write's id.
+	aged := time.After(journal.DuplicateWindow)
+	l.readJournal("packed", l.journal(128))
+	<-aged
+	l.readJournal("written one at a time", single)
 }
 
 // journal returns a data directory with a journal that so many writers filled
@@ -67,7 +66,9 @@ func (l *lab) journal(writers int) string {
 	return data
 }
 
-func (l *lab) readJournal(data string) {
+func (l *lab) readJournal(shape, data string) {
+	fmt.Printf("\n%d records of 1 KB, %s\n", *records, shape)
+	defer os.RemoveAll(data)
 	r := l.routerOn(data)
 	hookweir, jq, session := program("hookweir"), must(exec.LookPath("jq")), sessionOf(*records/2)
 	export := filepath.Join(l.dir, "export")

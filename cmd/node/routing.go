@@ -60,7 +60,11 @@ func (n *Node) startRouter(ctx context.Context) (err error) {
 
 // listen opens the router to NATS clients. Events are the first to stop.
 func (n *Node) listen(context.Context) error {
-	stopVerbs, err := n.verbs.Listen(n.bulk, n.keys)
+	requests, err := n.dial("api") // so that a reply does not wait behind a fetch from the store
+	if err != nil {
+		return err
+	}
+	stopVerbs, err := n.verbs.Listen(requests, n.keys)
 	if err != nil {
 		return err
 	}

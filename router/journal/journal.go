@@ -26,8 +26,8 @@ const (
 	storedSubject = "hooks.stored"
 	// startKey is the stream metadata that says where a pruned journal begins.
 	startKey = "hookweir.start"
-	// duplicateWindow is how long the server recognises a retried write.
-	duplicateWindow = time.Minute
+	// DuplicateWindow is how long the server recognises a retried write.
+	DuplicateWindow = time.Minute
 )
 
 // Journal reads and writes the log.
@@ -39,6 +39,7 @@ type Journal struct {
 	behind chan struct{} // asks for a refresh
 	marks  marks
 	recent recent
+	ahead  ahead
 	guard  atomic.Pointer[func(record []byte) error]
 
 	watcher atomic.Pointer[func(Write)]
@@ -57,7 +58,7 @@ func Open(ctx context.Context, s *store.Store, writes *nats.Conn, log *slog.Logg
 		Subjects:   []string{subject},
 		Discard:    jetstream.DiscardNew,
 		DenyDelete: true,
-		Duplicates: duplicateWindow,
+		Duplicates: DuplicateWindow,
 		RePublish:  &jetstream.RePublish{Source: subject, Destination: storedSubject, HeadersOnly: true},
 
 		AllowDirect: true,
@@ -65,7 +66,7 @@ func Open(ctx context.Context, s *store.Store, writes *nats.Conn, log *slog.Logg
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{js: s.JS, log: log, behind: make(chan struct{}, 1)}
+	j := &Journal{js: s.JS, log: log, behind: make(chan struct{}, 1), ahead: ahead{fetches: map[uint64]fetch{}}}
 	if err := j.findTip(ctx); err != nil {
 		return nil, fmt.Errorf("finding the end of the journal: %w", err)
 	}

@@ -10,7 +10,7 @@ import (
 // JetStream passes over a damaged message in silence; Read yields it as a
 // damaged batch, and goes on with the right numbers.
 func (j *Journal) Read(ctx context.Context, from Position, end uint64) iter.Seq2[Batch, error] {
-	return j.read(ctx, from, end, j.page)
+	return j.read(ctx, from, end, j.expectedPage)
 }
 
 // Follow is [Journal.Read] for a reader that keeps up with the tip. What this

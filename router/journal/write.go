@@ -139,7 +139,7 @@ func (w *writer) write(ctx context.Context, b *pending) error {
 	msg.Header.Set(jetstream.MsgIDHeader, w.id+strconv.FormatUint(w.sent, 36))
 
 	err := errLate
-	for start := time.Now(); ctx.Err() == nil && b.awaited() && time.Since(start) < duplicateWindow/2; time.Sleep(retryPause) {
+	for start := time.Now(); ctx.Err() == nil && b.awaited() && time.Since(start) < DuplicateWindow/2; time.Sleep(retryPause) {
 		var ack *jetstream.PubAck
 		if ack, err = w.attempt(ctx, msg); err == nil {
 			batch.sequence = ack.Sequence

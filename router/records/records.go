@@ -59,6 +59,9 @@ func (r *Reader) Read(ctx context.Context, _ api.Caller, q api.Query) (api.Page,
 	} else {
 		err = s.forward(ctx, from, to)
 	}
+	if s.page.More && !q.Backward && q.Limit == 0 && len(q.Sessions) == 0 { // a reader of the whole range
+		r.Journal.Expect(s.at, min(whole.end.Message, s.at.Message+to+1-s.at.Record))
+	}
 	return s.page, err
 }
 
@@ -82,6 +85,7 @@ type scan struct {
 	spans    []span
 	page     api.Page
 	bytes    int
+	at       journal.Position // where the next page will begin to read
 }
 
 func (s *scan) fits(record []byte) bool {
@@ -127,13 +131,12 @@ func (s *scan) each(ctx context.Context, from, to uint64, timed bool, found func
 	if from > to {
 		return from, nil, nil
 	}
-	var last journal.Position
-	defer func() { s.journal.Remember(last) }()
+	defer func() { s.journal.Remember(s.at) }()
 	for batch, err := range s.batches(ctx, from, to) {
 		if err != nil {
 			return from, nil, err
 		}
-		last = batch.Position
+		s.at = batch.Position
 		if batch.Damaged && batch.End.Record > from {
 			return batch.End.Record, &api.Hole{From: max(from, batch.Record), To: batch.End.Record - 1}, nil
 		}
@@ -150,7 +153,7 @@ func (s *scan) each(ctx context.Context, from, to uint64, timed bool, found func
 			}
 		}
 		if timed && batch.End.Record > from && (batch.EndsFetch && s.bytes >= enoughBytes || time.Now().After(s.deadline)) {
-			last = batch.End
+			s.at = batch.End
 			return min(batch.End.Record, to+1), nil, nil
 		}
 	}
