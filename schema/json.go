@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
 )
 
 // JSON is one JSON value, held as text so that numbers keep their digits and
@@ -137,35 +135,19 @@ func (j JSON) Kind() Kind {
 // Text returns the content of a string, nothing for an absent value, and any
 // other value as JSON.
 func (j JSON) Text() string {
-	switch {
-	case j.Kind() == Absent:
+	switch j.Kind() {
+	case Absent:
 		return ""
-	case j.Kind() != String:
-		return string(j)
-	case len(j) > 1 && j[0] == '"' && j[len(j)-1] == '"' && strings.IndexByte(string(j), '\\') < 0:
-		return string(j[1 : len(j)-1])
+	case String:
+		if j[0] != '"' || j[len(j)-1] != '"' {
+			j = JSON(strings.TrimSpace(string(j)))
+		}
+		if strings.IndexByte(string(j), '\\') < 0 {
+			return strings.TrimSuffix(string(j[1:]), `"`)
+		}
+		return string(adopt(j.AppendUnquoted(make([]byte, 0, len(j)))))
 	default:
-		return gjson.Parse(string(j)).Str
-	}
-}
-
-// Members yields an object's members in order, and nothing for other kinds.
-func (j JSON) Members() iter.Seq2[string, JSON] {
-	return func(yield func(string, JSON) bool) {
-		if j.Kind() == Object {
-			gjson.Parse(string(j)).ForEachRaw(func(name, value string) bool {
-				return yield(name, JSON(value))
-			})
-		}
-	}
-}
-
-// Elements yields an array's elements in order, and nothing for other kinds.
-func (j JSON) Elements() iter.Seq[JSON] {
-	return func(yield func(JSON) bool) {
-		if j.Kind() == Array {
-			gjson.Parse(string(j)).ForEachRaw(func(_, value string) bool { return yield(JSON(value)) })
-		}
+		return string(j)
 	}
 }
 

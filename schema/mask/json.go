@@ -69,7 +69,7 @@ type walk struct {
 
 // string masks the string that opens at start, and returns its end.
 func (w *walk) string(start int) int {
-	end := endOfString(w.json, start)
+	end := schema.JSON(w.json).EndOfString(start)
 	text := w.content(start, end)
 	isKey := at(w.json, skip(w.json, end, blank|newline)) == ':'
 	if w.masker.secrets && isKey {
@@ -140,28 +140,8 @@ func (w *walk) content(start, end int) string {
 		return strings.TrimSuffix(quoted[1:], `"`)
 	}
 	s := w.scanner
-	s.unquoted = appendUnquoted(s.unquoted[:0], quoted)
+	s.unquoted = schema.JSON(quoted).AppendUnquoted(s.unquoted[:0])
 	return unsafe.String(unsafe.SliceData(s.unquoted), len(s.unquoted))
-}
-
-var shortEscapes = [256]byte{'n': '\n', 't': '\t', 'r': '\r', '"': '"', '\\': '\\'}
-
-// appendUnquoted decodes the usual escapes itself: the library checks each byte
-// again, which costs more than all the search for secrets.
-func appendUnquoted(empty []byte, quoted string) []byte {
-	out, rest := empty, strings.TrimSuffix(quoted[1:], `"`)
-	for {
-		i := strings.IndexByte(rest, '\\')
-		if i < 0 {
-			return append(out, rest...)
-		}
-		c := shortEscapes[at(rest, i+1)]
-		if c == 0 {
-			out, _ = jsontext.AppendUnquote(out[:0], quoted) // as in put
-			return out
-		}
-		out, rest = append(append(out, rest[:i]...), c), rest[i+2:]
-	}
 }
 
 // distinct numbers the marker in a masked key if another key reads the same.
@@ -188,7 +168,7 @@ func markedKeys(json string) map[string]bool {
 		if json[i] != '"' {
 			continue
 		}
-		end := endOfString(json, i)
+		end := schema.JSON(json).EndOfString(i)
 		if at(json, skip(json, end, blank|newline)) == ':' {
 			if key := schema.JSON(json[i:end]).Text(); strings.Contains(key, markerStem) {
 				marked[key] = true
@@ -197,22 +177,4 @@ func markedKeys(json string) map[string]bool {
 		i = end - 1
 	}
 	return marked
-}
-
-// endOfString returns the index after the quote that closes the one at start.
-func endOfString(json string, start int) int {
-	for i := start + 1; ; i++ {
-		next := strings.IndexByte(json[i:], '"')
-		if next < 0 {
-			return len(json)
-		}
-		i += next
-		backslashes := 0
-		for json[i-1-backslashes] == '\\' {
-			backslashes++
-		}
-		if backslashes%2 == 0 {
-			return i + 1
-		}
-	}
 }
