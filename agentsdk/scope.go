@@ -3,6 +3,7 @@ package agentsdk
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"sync/atomic"
 
@@ -83,7 +84,10 @@ func overlay[M ~map[string]V, V any](under, over M) M {
 // except that it cannot replace trusted inputs, nor report for the hooks.
 func (f frame) fill(data schema.JSON) (schema.JSON, error) {
 	var own schema.Common
-	if err := data.Decode(&own); err != nil {
+	if err := errors.Join( // member by member, since a decoder would also read the target
+		data.Get("metadata").Decode(&own.Metadata), data.Get("inputs").Decode(&own.Inputs),
+		data.Get("trustedInputs").Decode(&own.TrustedInputs), data.Get("subAgent").Decode(&own.SubAgent),
+	); err != nil {
 		return "", err
 	}
 	if f.sealed() {
@@ -96,7 +100,7 @@ func (f frame) fill(data schema.JSON) (schema.JSON, error) {
 	if err != nil {
 		return "", err
 	}
-	data = data.Patched(`{"trustedInputs":null,"reported":null}`)
+	data = data.With("trustedInputs", "").With("reported", "")
 	for name, value := range common.Members() {
 		data = data.With(name, value)
 	}

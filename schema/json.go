@@ -163,6 +163,9 @@ func (j JSON) Get(name string) JSON {
 
 // With returns the object with one member set, or removed if value is "".
 func (j JSON) With(name string, value JSON) JSON {
+	if value == "" && j.Kind() == Object && j.Get(name) == "" {
+		return j
+	}
 	out := make(object, 0, len(j)+len(name)+len(value)+6)
 	for key, old := range j.Members() {
 		if key == name {

@@ -14,6 +14,7 @@ const heapHeadroom = 32 << 20
 // The embedded server's block buffers count as live for a few collections, so
 // doubling feeds on itself while the journal is read or written at speed. They
 // hold no pointers, which makes a large heap cheap to collect more often.
+// A client's small heap, for its part, would be collected for every large message.
 func steadyHeap() {
 	if os.Getenv("GOGC") != "" {
 		return

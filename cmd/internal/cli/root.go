@@ -22,6 +22,7 @@ var errReported = errors.New("failed")
 
 // Main runs the command that os.Args names, and returns the exit status.
 func Main() int {
+	steadyHeap()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

@@ -38,7 +38,6 @@ func serveCommand() *cobra.Command {
 		if bad, ok := errors.AsType[*envconfig.ParseError](envErr); ok {
 			return fmt.Errorf("%s: %w", bad.KeyName, bad.Err)
 		}
-		steadyHeap()
 		options.Log = newLogger(cmd.ErrOrStderr(), options.LogLevel)
 		n, err := node.Start(cmd.Context(), options.Options)
 		if err != nil {
