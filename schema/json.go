@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,29 +45,16 @@ func parseJSON(text []byte, depth int) (JSON, error) {
 	if err != nil {
 		return "", explainSyntax(err)
 	}
-	if deeperThan(clean, depth) {
-		return "", errTooDeep
+	if value := adopt(clean); !value.deeperThan(depth) {
+		return value, nil
 	}
-	return adopt(clean), nil
+	return "", errTooDeep
 }
 
 // adopt makes a value of bytes that nothing else refers to, without a copy.
 func adopt(fresh []byte) JSON { return JSON(unsafe.String(unsafe.SliceData(fresh), len(fresh))) }
 
 var errTooDeep = fmt.Errorf("too deep: more than %d levels of nesting", MaxDepth)
-
-func deeperThan(valid []byte, limit int) bool {
-	if bytes.Count(valid, []byte("{"))+bytes.Count(valid, []byte("[")) <= limit {
-		return false
-	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(valid), jsontext.AllowDuplicateNames(true))
-	for decoder.StackDepth() <= limit {
-		if _, err := decoder.ReadToken(); err != nil {
-			return false
-		}
-	}
-	return true
-}
 
 func explainSyntax(err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)

@@ -65,6 +65,24 @@ func (j JSON) cut() (value, rest JSON) {
 	return "", ""
 }
 
+func (j JSON) deeperThan(limit int) bool {
+	if strings.Count(string(j), "{")+strings.Count(string(j), "[") <= limit {
+		return false
+	}
+	depth := 0
+	for i := 0; i < len(j) && depth <= limit; i++ {
+		switch j[i] {
+		case '"':
+			i = j.EndOfString(i) - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		}
+	}
+	return depth > limit
+}
+
 func (j JSON) skipSeparators() (i int) {
 	for i < len(j) && (j[i] == ',' || j[i] == ':' || j[i] <= ' ') {
 		i++

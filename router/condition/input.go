@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookweir/hookweir/router/condition/tool"
 	"github.com/hookweir/hookweir/schema"
+	"github.com/hookweir/hookweir/schema/regex"
 )
 
 // Input is an event as conditions see it. It works out each thing when the
@@ -32,8 +33,8 @@ type Input struct {
 	subjectPath unique.Handle[string] // the last field of data that was tested against a pattern
 	subject     ref.Val
 
-	searched haystack // the last text that a regular expression was tried on
-	budget   int      // what the running condition may still spend
+	searched regex.Haystack // the last text that a regular expression was tried on
+	budget   int            // what the running condition may still spend
 }
 
 // NewInput returns the input for all conditions that are tested on an event.

@@ -8,10 +8,11 @@ package mask
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/hookweir/hookweir/schema/regex"
 )
 
 // Marker stands in the place of whatever was masked.
@@ -41,7 +42,7 @@ type Spec struct {
 // Masker masks nothing.
 type Masker struct {
 	secrets, cards, ibans, emails bool
-	patterns                      []*regexp.Regexp
+	patterns                      []*regex.Pattern
 	numbers                       bool
 }
 
@@ -64,10 +65,10 @@ func New(specs ...Spec) (*Masker, error) {
 			}
 		}
 		for _, pattern := range spec.Patterns {
-			if slices.ContainsFunc(m.patterns, func(held *regexp.Regexp) bool { return held.String() == pattern }) {
+			if slices.ContainsFunc(m.patterns, func(held *regex.Pattern) bool { return held.String() == pattern }) {
 				continue
 			}
-			compiled, err := regexp.Compile(pattern)
+			compiled, err := regex.Compile(pattern)
 			if err != nil {
 				return nil, fmt.Errorf("pattern %q: %w", pattern, err)
 			}
@@ -123,8 +124,8 @@ func (m *Masker) find(s *scanner) {
 		s.findEmails("%40")
 	}
 	for _, pattern := range m.patterns {
-		for _, match := range pattern.FindAllStringIndex(s.text, -1) {
-			s.add(match[0], match[1])
+		for start, end := range pattern.Matches(s.text) {
+			s.add(start, end)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package condition
+package regex
 
 import (
 	"strings"
@@ -12,9 +12,11 @@ type literal struct {
 	folded bool // case does not matter, and text is in the form that foldCase gives
 }
 
-// haystack is a text in which one rule after another looks for literals.
-type haystack struct {
-	text     string
+// Haystack is a text in which one rule after another looks for literals.
+type Haystack struct {
+	Text string
+
+	brief    bool   // only one pattern will look
 	folded   string // made when first needed
 	searches int
 	triples  *tripleSet // made once there have been enough searches to pay for it
@@ -39,8 +41,8 @@ func slide(window uint32, b byte) (next, word uint32, bit uint64) {
 	return next, hash / 64, 1 << (hash % 64)
 }
 
-func (h *haystack) index() {
-	set, text := new(tripleSet), h.text
+func (h *Haystack) index() {
+	set, text := new(tripleSet), h.Text
 	var window uint32
 	var all byte
 	for i := range len(text) {
@@ -62,18 +64,18 @@ func (s *tripleSet) mayHold(text string) bool {
 	return true
 }
 
-func (h *haystack) holds(l literal) bool {
-	if h.searches++; h.searches == searchesBeforeIndex && minIndexed <= len(h.text) && len(h.text) <= maxIndexed {
+func (h *Haystack) holds(l literal) bool {
+	if h.searches++; h.searches == searchesBeforeIndex && !h.brief && minIndexed <= len(h.Text) && len(h.Text) <= maxIndexed {
 		h.index()
 	}
 	if h.triples != nil && (h.ascii || !l.folded) && !h.triples.mayHold(l.text) {
 		return false
 	}
 	if !l.folded {
-		return strings.Contains(h.text, l.text)
+		return strings.Contains(h.Text, l.text)
 	}
 	if h.folded == "" {
-		h.folded = foldCase(h.text)
+		h.folded = foldCase(h.Text)
 	}
 	return strings.Contains(h.folded, l.text)
 }
@@ -84,6 +86,9 @@ func foldCase(text string) string {
 		return strings.ToUpper(text)
 	}
 	return strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf {
+			return unicode.ToUpper(r)
+		}
 		least := r
 		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
 			least = min(least, other)
