@@ -1,7 +1,6 @@
 package telemetry
 
 import (
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -117,17 +116,24 @@ func (m *metrics) hook(name string) *hookMetrics {
 
 // Configure keeps the series of a config's hooks, and drops all others.
 func (m *metrics) Configure(cfg *config.Config) {
+	gone := map[string]bool{}
+	for name := range m.hooks.Range {
+		gone[name.(string)] = true
+	}
 	for _, h := range cfg.Hooks {
 		m.hook(h.Name)
+		delete(gone, h.Name)
 	}
-	for name := range m.hooks.Range {
-		if !slices.ContainsFunc(cfg.Hooks, func(h config.Hook) bool { return h.Name == name }) {
-			labels := prometheus.Labels{"hook": name.(string)}
-			m.hookTime.DeletePartialMatch(labels)
-			m.hookVerdicts.DeletePartialMatch(labels)
-			m.hookFailures.DeletePartialMatch(labels)
-			m.hooks.Delete(name)
+	for name := range gone { // by all its labels: a partial match searches every series
+		m.hookTime.DeleteLabelValues(name)
+		for _, decision := range schema.Decisions {
+			m.hookVerdicts.DeleteLabelValues(name, string(decision))
 		}
+		for _, code := range schema.Codes {
+			m.hookFailures.DeleteLabelValues(name, string(code))
+		}
+		m.hookFailures.DeleteLabelValues(name, other)
+		m.hooks.Delete(name)
 	}
 }
 
