@@ -3,11 +3,11 @@ package term
 import (
 	"encoding/csv"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/hookweir/hookweir/schema"
 )
@@ -15,9 +15,18 @@ import (
 // maxCell is the most characters that a spreadsheet keeps in one cell.
 const maxCell = 32_000
 
-// formula finds where a spreadsheet would begin one. Where the list separator
-// is a semicolon, a cell also begins after each of those.
-var formula = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|;)([\s\pZ"]*[=+\-@＝＋－＠])`) })
+// defuse puts a quote wherever a spreadsheet would begin a formula. Where the
+// list separator is a semicolon, a cell also begins after each of those.
+func defuse(cell string) string {
+	parts := strings.Split(cell, ";")
+	for i, part := range parts {
+		first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(part, func(r rune) bool { return r == '"' || unicode.IsSpace(r) }))
+		if strings.ContainsRune("=+-@＝＋－＠", first) {
+			parts[i] = "'" + part
+		}
+	}
+	return strings.Join(parts, ";")
+}
 
 // RecordCSV writes records as CSV that is safe to open in a spreadsheet.
 type RecordCSV struct{ out *csv.Writer }
@@ -38,10 +47,7 @@ func (c RecordCSV) AddRecord(r *schema.Record) {
 
 func (c RecordCSV) add(cells ...string) {
 	for i, cell := range cells {
-		cells[i] = Clip(Safe(Clip(cell, maxCell)), maxCell)
-		if strings.ContainsAny(cells[i], "=+-@＝＋－＠") {
-			cells[i] = formula().ReplaceAllString(cells[i], "$1'$2")
-		}
+		cells[i] = defuse(Clip(Safe(Clip(cell, maxCell)), maxCell))
 	}
 	_ = c.out.Write(cells) // Flush reports it
 }

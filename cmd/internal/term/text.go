@@ -66,6 +66,9 @@ func escape(text string, spell func(rune) string) string {
 
 // Clip shortens text to at most that many characters, and marks the cut.
 func Clip(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
 	count, cut := 0, 0
 	for i := range text {
 		if count++; count == most {

@@ -41,7 +41,7 @@ func Export(ctx context.Context, router api.Transport, filter api.Filter, to Arc
 
 	e := &exporter{
 		check: newCheck(head, state.Keys, "router", o), router: router, to: to, options: o, spool: spool,
-		cited: map[uint64]uint64{}, changes: map[uint64]tlog.Hash{},
+		cited: map[uint64]uint64{}, changes: map[uint64]tlog.Hash{}, found: map[uint64]foundChange{},
 		manifest: Manifest{
 			Format: exportFormat, Exported: time.Now().UTC(), Filter: filter, First: state.First, Size: head.Size,
 			Unsigned: state.Last - min(state.Last, head.Size), Keys: state.Keys, Digests: map[string]string{},
@@ -77,6 +77,14 @@ type exporter struct {
 	spool    *os.File             // a number and a hash for each record
 	cited    map[uint64]uint64    // the first record to cite each revision
 	changes  map[uint64]tlog.Hash // the config.changed records, by number
+
+	found    map[uint64]foundChange // by revision
+	searched uint64                 // where the search for them goes on
+}
+
+type foundChange struct {
+	line   schema.JSON
+	digest string
 }
 
 // filler writes a file. A bufio.Writer keeps its first error until it is flushed.
@@ -165,24 +173,30 @@ func (e *exporter) writeConfigs(ctx context.Context, w *bufio.Writer) error {
 }
 
 // findChange returns the record that ties a revision to the log. It lies
-// between the revision's publication and its first use.
+// between the revision's publication and its first use. Revisions are asked for
+// in order, so each search goes on where the last one ended.
 func (e *exporter) findChange(ctx context.Context, revision api.Revision) (schema.JSON, error) {
 	const clockSlack = time.Minute
 	filter := api.Filter{Events: schema.Globs{string(schema.EventConfigChanged)}, Since: revision.At.Add(-clockSlack)}
-	for page, err := range api.Pages(ctx, e.router, api.Query{Filter: filter, To: e.cited[revision.Number]}) {
+	for q := (api.Query{Filter: filter, From: e.searched, To: e.cited[revision.Number]}); e.found[revision.Number].line == "" && q.From <= q.To; q.From = e.searched {
+		page, err := api.ReadRecords.Call(ctx, e.router, q)
 		if err != nil {
 			return "", err
 		}
 		for _, line := range page.Records {
-			if change := new(schema.ConfigChanged); noticeIn([]byte(line), change) && change.Revision == revision.Number {
-				if change.Digest != schema.Digest([]byte(revision.Text)) {
-					return "", fmt.Errorf("revision %d of the config is not what record %d says it was", revision.Number, numberOf(line))
-				}
-				return line, nil
+			if change := new(schema.ConfigChanged); noticeIn([]byte(line), change) && e.found[change.Revision].line == "" {
+				e.found[change.Revision] = foundChange{line, change.Digest}
 			}
 		}
+		if e.searched = page.Next; !page.More {
+			break
+		}
 	}
-	return "", nil
+	change := e.found[revision.Number]
+	if change.line != "" && change.digest != schema.Digest([]byte(revision.Text)) {
+		return "", fmt.Errorf("revision %d of the config is not what record %d says it was", revision.Number, numberOf(change.line))
+	}
+	return change.line, nil
 }
 
 func (e *exporter) writeProof(ctx context.Context, w *bufio.Writer) error {
