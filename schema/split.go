@@ -46,6 +46,18 @@ func (j JSON) inside(kind Kind) JSON {
 // There is none at the closing bracket, or if the text was cut short.
 func (j JSON) cut() (value, rest JSON) {
 	start := j.skipSeparators()
+	if end := j.endOfValue(start); end < len(j) {
+		return j[start:end], j[end:]
+	}
+	return "", ""
+}
+
+// Balanced reports whether the bracket that the text opens with closes at its very
+// end. Among other values, it can then be read only as itself, or as malformed.
+func (j JSON) Balanced() bool { return j.endOfValue(0) == len(j) }
+
+// endOfValue returns the index after the value at start, or one beyond the text if it has no end.
+func (j JSON) endOfValue(start int) int {
 	for i, depth := start, 0; i < len(j); i++ {
 		switch j[i] {
 		case '"':
@@ -53,16 +65,16 @@ func (j JSON) cut() (value, rest JSON) {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth < 0 {
-				return j[start:i], j[i:]
+			if depth--; depth <= 0 {
+				return i + 1 + depth // at -1, the bracket is not the value's own
 			}
 		case ',', ':', ' ', '\t', '\r', '\n':
 			if depth == 0 {
-				return j[start:i], j[i:]
+				return i
 			}
 		}
 	}
-	return "", ""
+	return len(j) + 1
 }
 
 func (j JSON) deeperThan(limit int) bool {

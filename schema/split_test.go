@@ -2,6 +2,7 @@ package schema_test
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -27,6 +28,8 @@ func splitAsALibraryDoes(t *testing.T, value schema.JSON) {
 		require.NoError(t, json.Unmarshal([]byte(value), &want))
 		require.Equal(t, want, value.Text())
 	case schema.Object, schema.Array:
+		require.True(t, schema.JSON(strings.TrimSpace(string(value))).Balanced())
+		require.False(t, (value + " 1").Balanced())
 		_, err := decoder.ReadToken()
 		require.NoError(t, err)
 		for name, member := range value.Members() {

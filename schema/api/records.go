@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/hookweir/hookweir/schema"
 )
 
@@ -48,12 +50,16 @@ type Page struct {
 	Records []schema.JSON `json:"records"` // byte for byte as in the feed; last, so that the rest can be read first
 }
 
+var errMalformed = Errorf(Unavailable, "the journal was altered: it holds a record that is not JSON")
+
 // Encode returns the page as JSON. The records are copied as the journal has them:
 // an encoder would parse each, which whoever reads the page does anyway.
 func (p Page) Encode() ([]byte, error) {
 	records, size := p.Records, 0
 	for _, record := range records {
-		size += len(record) + 1
+		if size += len(record) + 1; !record.Balanced() { // it could pose as more than one record
+			return nil, errMalformed
+		}
 	}
 	p.Records = nil
 	head, err := schema.ToJSON(p)
@@ -107,7 +113,10 @@ func Pages(ctx context.Context, router Transport, q Query) iter.Seq2[Page, error
 				next := reply
 				ahead.Go(func() { _, _ = next() }) // the next round reads what it returns
 			}
-			if page, err = ReadRecords.decode(answer, err); !yield(page, err) || err != nil || !more {
+			if err == nil && json.Unmarshal(answer, &page) != nil {
+				page, err = Page{}, errMalformed
+			}
+			if !yield(page, err) || err != nil || !more {
 				return
 			}
 		}

@@ -106,10 +106,13 @@ func TestARewrittenJournal(t *testing.T) {
 		change   func(third []byte) []byte
 		firstBad uint64
 	}{
-		"edited":   {func(r []byte) []byte { return bytes.Replace(r, []byte("three"), []byte("tree"), 1) }, 3},
-		"not JSON": {func(r []byte) []byte { return bytes.Replace(r, []byte("three"), []byte(`"`), 1) }, 3},
-		"repeated": {func(r []byte) []byte { return bytes.Repeat(r, 2) }, 4},
-		"removed":  {func([]byte) []byte { return nil }, 3},
+		"edited":                 {func(r []byte) []byte { return bytes.Replace(r, []byte("three"), []byte("tree"), 1) }, 3},
+		"not JSON":               {func(r []byte) []byte { return bytes.Replace(r, []byte("three"), []byte(`"`), 1) }, 3},
+		"balanced, but not JSON": {func(r []byte) []byte { return bytes.Replace(r, []byte(`"three"`), []byte(`three`), 1) }, 3},
+		"spaced":                 {func(r []byte) []byte { return bytes.Replace(r, []byte(`"three"`), []byte(` "three"`), 1) }, 3},
+		"with a stowaway":        {func(r []byte) []byte { return bytes.Replace(r, []byte("\n"), []byte(`],"x":[{}`+"\n"), 1) }, 3},
+		"repeated":               {func(r []byte) []byte { return bytes.Repeat(r, 2) }, 4},
+		"removed":                {func([]byte) []byte { return nil }, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := start(t, "")
