@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/url"
@@ -29,11 +30,17 @@ func answers(l *lab) {
 		bareRequests("bare NATS, a synced publish each", bare, storeEach, events),
 		bareRequests("bare NATS, nothing stored", bare, storeNothing, events),
 	}
-	const sdk, raw, web, noHooks, peer, packed, each = 0, 1, 2, 3, 4, 5, 6
+	agents := make([]contender, 64)
+	for i := range agents {
+		agents[i] = l.overSDK("", r, events, denied)
+	}
+	apart := contender{"hookweir, 50 rules, Go SDK, 64 connections", func(n int) error { return agents[rand.N(len(agents))].call(n) }}
+	const sdk, raw, web, noHooks, peer, packed, each, connections = 0, 1, 2, 3, 4, 5, 6, 8
 
-	many := l.race("64 callers, 1 KB events", 64, contenders...)
+	many := l.race("64 callers, 1 KB events", 64, append(contenders, apart)...)
 	atLeast("rate, Go SDK / OPA", many[sdk].rate.over(many[peer].rate), 3)
 	atMost("p99, Go SDK / OPA", many[sdk].p99.over(many[peer].p99), 1.0/3)
+	report("rate, Go SDK on 64 connections / OPA", many[connections].rate.over(many[peer].rate))
 	report("rate, raw NATS / OPA", many[raw].rate.over(many[peer].rate))
 	report("rate, HTTP / OPA", many[web].rate.over(many[peer].rate))
 	report("rate, raw NATS / bare packed", many[raw].rate.over(many[packed].rate))
