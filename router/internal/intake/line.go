@@ -5,8 +5,9 @@ import (
 	"sync"
 )
 
-// stint is how much work a goroutine does before it lets all others run.
-const stint = 16
+// stint is how much work a goroutine does before it leaves the rest to its
+// relief, who lets all other goroutines run first.
+const stint = 8
 
 // Line starts work no faster than the processors take it up, and names take
 // turns. Otherwise a flood would queue inside Go's scheduler, ahead of other
@@ -39,10 +40,7 @@ func (l *Line) Go(name string, work func()) {
 
 func (l *Line) run() {
 	growStack(0)
-	for done := 0; ; done++ {
-		if done > 0 && done%stint == 0 {
-			runtime.Gosched()
-		}
+	for done := range stint {
 		work := l.next(done == 0)
 		if work == nil {
 			return
