@@ -9,6 +9,7 @@ import (
 	"github.com/hookweir/hookweir/agentsdk/internal/link"
 	"github.com/hookweir/hookweir/schema"
 	"github.com/hookweir/hookweir/schema/api"
+	"github.com/hookweir/hookweir/schema/bus"
 )
 
 const (
@@ -50,7 +51,7 @@ func (a *Agent) Await(ctx context.Context, asked schema.Outcome) schema.Outcome 
 		case errors.Is(err, link.ErrClosed), time.Now().After(asked.Approval.Expires):
 			return end(schema.Deny, schema.CodeRouterUnreachable, "the wait for approval ended without an answer: "+faultOf(err).Reason)
 		}
-		pause(ctx, waitPause)
+		bus.Pause(ctx, waitPause)
 	}
 }
 
@@ -68,13 +69,4 @@ func (a *Agent) withdraw(ctx context.Context, id string) {
 	if _, err := api.WithdrawApproval.Call(ctx, a.link, api.ApprovalRef{ID: id}); err != nil {
 		a.options.Logger.Warn("could not withdraw an approval", "approval", id, "error", err)
 	}
-}
-
-// pause waits, and reports whether ctx is still alive.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

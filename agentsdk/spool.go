@@ -128,7 +128,7 @@ func (a *Agent) flushUntil(life context.Context) {
 		case <-a.spooled:
 		case <-life.Done():
 		}
-		if !pause(life, courierPause) {
+		if !bus.Pause(life, courierPause) {
 			return
 		}
 		err := a.flush(life, context.WithoutCancel(life))

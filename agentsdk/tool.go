@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hookweir/hookweir/schema"
+	"github.com/hookweir/hookweir/schema/bus"
 )
 
 // retryPause comes before the first retry, twice that before the second, and so on.
@@ -143,7 +144,7 @@ func recovery(ctx context.Context, o schema.Outcome, attempt int, failed *work) 
 		return ""
 	case r.Action == schema.Skip:
 		return schema.Skip
-	case attempt <= r.Retries && !failed.toolRan.Load() && pause(ctx, time.Duration(attempt)*retryPause):
+	case attempt <= r.Retries && !failed.toolRan.Load() && bus.Pause(ctx, time.Duration(attempt)*retryPause):
 		return schema.Retry
 	default:
 		return ""

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookweir/hookweir/schema/api"
+	"github.com/hookweir/hookweir/schema/bus"
 )
 
 const (
@@ -66,7 +67,7 @@ func (w *watcher) attach(ctx context.Context) error {
 
 // keepAlive stops the server from sending again what is merely waiting here.
 func (w *watcher) keepAlive(ctx context.Context, work *lanes, ackWait time.Duration) error {
-	for checked := time.Now(); sleep(ctx, ackWait/3); {
+	for checked := time.Now(); bus.Pause(ctx, ackWait/3); {
 		work.tellAll(inProgress)
 		if time.Since(checked) < checkInterval {
 			continue

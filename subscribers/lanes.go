@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookweir/hookweir/schema"
 	"github.com/hookweir/hookweir/schema/api"
+	"github.com/hookweir/hookweir/schema/bus"
 )
 
 // maxHeld is the weight of unfinished records at which an observer stops asking
@@ -150,7 +151,7 @@ func (l *lanes) settle(d *delivery) error {
 		}
 		// The error may quote the event, so only the dead letter holds it.
 		l.log.Warn("an observer failed, and will try again", "observer", l.Name, "record", d.record.Sequence, "attempt", attempt, "in", delay)
-		sleep(l.ctx, delay)
+		bus.Pause(l.ctx, delay)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hookweir/hookweir/schema"
 	"github.com/hookweir/hookweir/schema/api"
+	"github.com/hookweir/hookweir/schema/bus"
 )
 
 // Observer is a named, durable reader of records. The router keeps its place,
@@ -189,18 +190,8 @@ func (w *watcher) run(ctx context.Context) error {
 			pause = shortestPause
 		}
 		w.log.Warn("an observer was interrupted, and will resume", "observer", w.Name, "error", err)
-		if !sleep(ctx, pause) {
+		if !bus.Pause(ctx, pause) {
 			return nil
 		}
-	}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -135,7 +135,7 @@ hooks:
 
 	require.NoError(t, os.WriteFile(r.Config, []byte("hooks: []"), 0o600))
 	awaitMetrics(t, r, map[string]float64{"config_revision": 2, "config_file_refused": 0})
-	assert.NotContains(t, scrape(t, r), `hook_duration_seconds_count{hook="no-drop"}`, "a hook's series end with it")
+	assert.NotContains(t, fmt.Sprint(scrape(t, r)), `hook="no-drop"`, "a hook's series end with it")
 	require.NoError(t, os.WriteFile(r.Config, []byte("hoks: []"), 0o600))
 	awaitMetrics(t, r, map[string]float64{"config_revision": 2, "config_file_refused": 1})
 }

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hookweir/hookweir/router/store"
 )
 
 const (
@@ -25,8 +27,6 @@ const (
 	// of other programs would need to take the room, within these bounds.
 	soonestLook, latestLook = 2 * time.Millisecond, 100 * time.Millisecond
 	bytesPerNanosecond      = 16
-	// copies of a record are stored: in the journal and in the feed.
-	copies = 2
 )
 
 // Guard says whether there is room for a record.
@@ -68,8 +68,8 @@ func (g *Guard) Admit(size int) error {
 	if time.Since(g.began)-time.Duration(g.looked.Load()) > holds {
 		g.look()
 	}
-	if g.room.Add(-copies*int64(size)) < 0 {
-		g.room.Add(copies * int64(size))
+	if g.room.Add(-store.Copies*int64(size)) < 0 {
+		g.room.Add(store.Copies * int64(size))
 		return errFull
 	}
 	return nil
@@ -86,7 +86,7 @@ var errFull = errors.New(`the router's disk is full: free some space, or run "ho
 // Ready fails while there is no room for records of a usual size.
 func (g *Guard) Ready() error {
 	const usual = 64 << 10
-	if g.look()-g.floor < copies*usual {
+	if g.look()-g.floor < store.Copies*usual {
 		return errFull
 	}
 	return nil

@@ -189,3 +189,51 @@ func TestFollowersReadWhatIsStored(t *testing.T) {
 	}
 	assert.True(t, maps.Equal(stored, followed))
 }
+
+func TestEachSubmissionIsToldOnce(t *testing.T) {
+	s := serve(t, t.TempDir())
+	j, told := open(t, s), make(chan error, 1000)
+	synced := 0
+	for i := range cap(told) { // deadlines before, about and after the write
+		j.Submit(fmt.Appendf(nil, `{"n":%d}`, i), time.Now().Add(time.Duration(i*i*i)*time.Microsecond/10), func(err error) { told <- err })
+	}
+	for range cap(told) {
+		if <-told == nil {
+			synced++
+		}
+	}
+	stored, _ := read(t, j, origin)
+	assert.Positive(t, synced)
+	assert.GreaterOrEqual(t, len(stored), synced)
+
+	s.Shutdown()
+	s.WaitForShutdown()
+	j.Submit([]byte(`{}`), time.Now().Add(50*time.Millisecond), func(err error) { told <- err })
+	require.Error(t, <-told)
+	j.Close()
+	j.Submit([]byte(`{}`), time.Now().Add(time.Hour), func(err error) { told <- err })
+	require.ErrorIs(t, <-told, journal.ErrClosed)
+	assert.Empty(t, told)
+}
+
+func TestAnExpectedReadIsFetchedOnce(t *testing.T) {
+	s := serve(t, t.TempDir())
+	j := open(t, s)
+	fill(t, 5, j)
+	want, _ := read(t, j, origin)
+	nc := connect(t, s).Conn()
+	fetches, err := nc.SubscribeSync("$JS.API.DIRECT.GET.>")
+	require.NoError(t, err)
+	require.NoError(t, nc.Flush())
+
+	began := time.Now()
+	j.Expect(origin, j.Tip().Message)
+	_, err = fetches.NextMsg(time.Minute)
+	require.NoError(t, err)
+	got, _ := read(t, j, origin)
+	assert.Equal(t, want, got)
+	require.NoError(t, nc.Flush())
+	more, _, err := fetches.Pending()
+	require.NoError(t, err)
+	assert.True(t, more == 0 || time.Since(began) > time.Second, "a fetch waits a second for its reader")
+}

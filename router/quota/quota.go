@@ -8,14 +8,13 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/hookweir/hookweir/router/store"
 	"github.com/hookweir/hookweir/schema"
 )
 
 const (
 	// overhead is about what a record adds to its event, and all that a refusal takes.
 	overhead = 512
-	// copies of a record are stored: in the journal and in the feed.
-	copies = 2
 	// burst is how many seconds' worth of events a key may send at once.
 	burst = 10
 	day   = 24 * time.Hour
@@ -66,14 +65,14 @@ func (k *Keeper) Charge(key string, size int, now time.Time) *schema.Fault {
 	a := k.account(key, now)
 	switch {
 	// So one key gets half of what was left, and the next half of the rest.
-	case scarce && a.taken > 0 && a.taken+copies*int64(size) > left:
+	case scarce && a.taken > 0 && a.taken+store.Copies*int64(size) > left:
 		return k.refuse(Disk, schema.CodeAuditUnavailable, `the router's disk is nearly full, and this key has used its share of it: free some space, or run "hookweir audit prune"`)
 	case !a.events.AllowN(a.last, 1):
 		return k.refuse(Events, schema.CodeOverloaded, "this key is over its quota of %d events a second", k.EventsPerSecond)
 	case !a.bytes.AllowN(a.last, size):
 		return k.refuse(Bytes, schema.CodeOverloaded, "this key is over its quota of %d MiB a day", k.BytesPerDay>>20)
 	case scarce:
-		a.taken += copies * int64(size)
+		a.taken += store.Copies * int64(size)
 	}
 	return nil
 }

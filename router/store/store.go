@@ -25,6 +25,9 @@ const (
 // Format is the version of every stream's layout.
 const Format = "1"
 
+// Copies of each record are stored: one in the journal, and one in the feed.
+const Copies = 2
+
 const (
 	// patience outlasts the election of a cluster that has just started.
 	patience       = 30 * time.Second

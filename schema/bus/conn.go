@@ -69,6 +69,15 @@ func Resilient(log *slog.Logger) []nats.Option {
 	}
 }
 
+// Pause waits before another try, and reports whether ctx still allows one.
+func Pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
 // Call implements [api.Transport].
 func (c *Conn) Call(ctx context.Context, verb string, request []byte) ([]byte, error) {
 	if _, bounded := ctx.Deadline(); !bounded {

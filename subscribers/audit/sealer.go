@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookweir/hookweir/router/journal"
 	"github.com/hookweir/hookweir/schema"
+	"github.com/hookweir/hookweir/schema/bus"
 	"github.com/hookweir/hookweir/subscribers/audit/proof"
 )
 
@@ -40,7 +41,7 @@ func (l *Log) Seal(ctx context.Context) error {
 	defer s.out.close()
 	defer l.trouble.Store(nil)
 
-	for complained := (time.Time{}); ctx.Err() == nil; sleep(ctx, lookUp) {
+	for complained := (time.Time{}); ctx.Err() == nil; bus.Pause(ctx, lookUp) {
 		err := s.run(ctx, work)
 		if _, refused := errors.AsType[refusal](err); !refused {
 			return err
@@ -51,13 +52,6 @@ func (l *Log) Seal(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }
 
 type sealer struct {
@@ -81,7 +75,7 @@ func (s *sealer) run(ctx, work context.Context) error {
 		}
 		s.trouble.Store(nil)
 		if s.sequence != before {
-			sleep(ctx, gather)
+			bus.Pause(ctx, gather)
 		}
 		idle, wake := context.WithTimeout(ctx, lookUp)
 		_, _ = s.Journal.Wait(idle, s.at.Record) // with no record, it is time to look at the key

@@ -10,6 +10,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"github.com/hookweir/hookweir/schema"
+	"github.com/hookweir/hookweir/schema/bus"
 	"github.com/hookweir/hookweir/subscribers/audit/proof"
 )
 
@@ -67,11 +68,11 @@ func (l *Log) feed(patient context.Context, to sink, newest <-chan proof.Checkpo
 			if l.Logger.Warn("a checkpoint was not delivered", "to", to.name, "size", c.Size, "error", err); patient.Err() != nil {
 				break
 			}
-			if sleep(patient, retry); len(newest) > 0 {
+			if bus.Pause(patient, retry); len(newest) > 0 {
 				c = <-newest
 			}
 		}
-		sleep(patient, to.pause)
+		bus.Pause(patient, to.pause)
 	}
 }
 

@@ -240,3 +240,19 @@ func TestTheRouterIsNotBelieved(t *testing.T) {
 	_, err = proof.Export(t.Context(), liar{router, otherRules}, oneSession, zip.NewWriter(new(bytes.Buffer)), options)
 	assert.ErrorContains(t, err, "revision 1 of the config is not what record 1 says")
 }
+
+func TestEveryCitedRevisionIsTiedToTheLog(t *testing.T) {
+	r := nodetest.Start(t, "hooks: []")
+	admin := r.Admin()
+	for i := range 6 {
+		_, err := api.PublishConfig.Call(t.Context(), admin, api.Publication{Draft: api.Draft{Text: fmt.Sprint("hooks: [] # ", i)}, Change: api.Change{TakeOver: true}})
+		require.NoError(t, err)
+		e := nodetest.Event(schema.EventToolBefore, `{"toolName":"ls"}`)
+		e.Session = fmt.Sprint("s-", min(i%3, 1))
+		r.Emit("shop", e)
+	}
+	report, err := proof.VerifyExport(t.Context(), export(t, admin, oneSession, proof.Options{}), proof.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, 4, report.Revisions)
+	assert.NotContains(t, fmt.Sprint(report.Unproved), "revision")
+}
