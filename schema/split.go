@@ -9,7 +9,7 @@ import (
 
 // This file finds its way around JSON that a library has already checked. It
 // jumps from quote to quote, where general parsers look at each byte of a string:
-// on prose that is ten times as fast, and an event is split several times over.
+// on prose that is many times as fast, and an event is split several times over.
 // On other text it yields nonsense or nothing, but never fails.
 
 // Members yields an object's members in order, and nothing for other kinds.
@@ -46,7 +46,7 @@ func (j JSON) inside(kind Kind) JSON {
 // There is none at the closing bracket, or if the text was cut short.
 func (j JSON) cut() (value, rest JSON) {
 	start := j.skipSeparators()
-	if end := j.endOfValue(start); end < len(j) {
+	if end, _ := j.measure(start); end < len(j) {
 		return j[start:end], j[end:]
 	}
 	return "", ""
@@ -54,45 +54,40 @@ func (j JSON) cut() (value, rest JSON) {
 
 // Balanced reports whether the bracket that the text opens with closes at its very
 // end. Among other values, it can then be read only as itself, or as malformed.
-func (j JSON) Balanced() bool { return j.endOfValue(0) == len(j) }
-
-// endOfValue returns the index after the value at start, or one beyond the text if it has no end.
-func (j JSON) endOfValue(start int) int {
-	for i, depth := start, 0; i < len(j); i++ {
-		switch j[i] {
-		case '"':
-			i = j.EndOfString(i) - 1
-		case '{', '[':
-			depth++
-		case '}', ']':
-			if depth--; depth <= 0 {
-				return i + 1 + depth // at -1, the bracket is not the value's own
-			}
-		case ',', ':', ' ', '\t', '\r', '\n':
-			if depth == 0 {
-				return i
-			}
-		}
-	}
-	return len(j) + 1
+func (j JSON) Balanced() bool {
+	end, _ := j.measure(0)
+	return end == len(j)
 }
 
 func (j JSON) deeperThan(limit int) bool {
 	if strings.Count(string(j), "{")+strings.Count(string(j), "[") <= limit {
 		return false
 	}
-	depth := 0
-	for i := 0; i < len(j) && depth <= limit; i++ {
+	_, levels := j.measure(0)
+	return levels > limit
+}
+
+// measure returns the index after the value at start, or one beyond the text if
+// it has no end, and how many levels it nests.
+func (j JSON) measure(start int) (end, levels int) {
+	for i, depth := start, 0; i < len(j); i++ {
 		switch j[i] {
 		case '"':
 			i = j.EndOfString(i) - 1
 		case '{', '[':
 			depth++
+			levels = max(levels, depth)
 		case '}', ']':
-			depth--
+			if depth--; depth <= 0 {
+				return i + 1 + depth, levels // at -1, the bracket is not the value's own
+			}
+		case ',', ':', ' ', '\t', '\r', '\n':
+			if depth == 0 {
+				return i, levels
+			}
 		}
 	}
-	return depth > limit
+	return len(j) + 1, levels
 }
 
 func (j JSON) skipSeparators() (i int) {

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"time"
 
@@ -38,6 +40,11 @@ func services(l *lab) {
 	l.later(service.Close)
 	must(service.Subscribe(bareService, func(msg *nats.Msg) { check(msg.Respond([]byte("{}"))) }))
 	check(service.Flush())
+	webhook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") }))
+	l.later(webhook.Close)
+	acting := func(name, action string) contender {
+		return l.overNATS(name, l.router("hooks: [{name: check, events: [tool.before], "+action+"}]"), events, never)
+	}
 	contenders := []contender{
 		l.overNATS("no hooks", l.router("hooks: []"), events, never),
 		served("one service hook", 1, 0),
@@ -45,12 +52,14 @@ func services(l *lab) {
 		served("five service hooks of 10 ms", 5, 10*time.Millisecond),
 		bareRequests("bare NATS, packed and synced", bare, storePacked, events),
 		bareRequests("the same after a request to another process", bare, storeAsked, events),
+		acting("one http hook", fmt.Sprintf("http: {url: %q}", webhook.URL)),
+		acting("one command hook, which runs sh", `command: {run: [sh, -c, "read -r event; exit 0"]}`),
 	}
 	one := l.race("One caller", 1, contenders...)
 	atMost("what a service hook adds / a bare round trip", one[1].p50.minus(one[0].p50).over(one[2].p50), 1.3)
 	report("what such a request adds to bare NATS / a bare round trip", one[5].p50.minus(one[4].p50).over(one[2].p50))
 	atMost("five checks of 10 ms, p50 in ms", one[3].p50, 12)
-	l.race("64 callers", 64, contenders[:2]...)
+	l.race("64 callers", 64, contenders[0], contenders[1], contenders[6], contenders[7])
 }
 
 func rules(l *lab) {

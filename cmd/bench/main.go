@@ -28,6 +28,7 @@ var sections = []struct {
 	{"services", services},
 	{"rules", rules},
 	{"sizes", sizes},
+	{"shapes", shapes},
 	{"observers", observers},
 	{"commands", commands},
 	{"mcp", proxy},

@@ -38,6 +38,9 @@ func (n *Node) startRouter(ctx context.Context) (err error) {
 	if n.events, err = n.dial("events"); err != nil {
 		return err
 	}
+	if n.requests, err = n.dial("api"); err != nil {
+		return err
+	}
 	n.Router = router.New(n.Journal, n.Log)
 	if limit := n.Router.MaxEventSize(); limit < schema.MaxEventSize {
 		n.Log.Warn("the NATS server's max_payload lowers the limit on an event's size; 24MB allows the full 8 MiB", "bytes", limit)
@@ -60,11 +63,7 @@ func (n *Node) startRouter(ctx context.Context) (err error) {
 
 // listen opens the router to NATS clients. Events are the first to stop.
 func (n *Node) listen(context.Context) error {
-	requests, err := n.dial("api") // so that a reply does not wait behind a fetch from the store
-	if err != nil {
-		return err
-	}
-	stopVerbs, err := n.verbs.Listen(requests, n.keys)
+	stopVerbs, err := n.verbs.Listen(n.requests, n.keys)
 	if err != nil {
 		return err
 	}
