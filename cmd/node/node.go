@@ -30,19 +30,18 @@ type Node struct {
 	Router             *router.Router
 	Journal            *journal.Journal
 
-	broker   *broker.Broker // nil on a cluster
-	door     door
-	connect  func(...nats.Option) (*nats.Conn, error) // opens a connection with the router's own rights
-	events   *nats.Conn                               // for agents and hook services
-	requests *nats.Conn                               // for the API, whose replies would wait behind fetches from the store
-	bulk     *nats.Conn                               // for everything that may take its time
-	keys     *access.Directory
-	store    *store.Store
-	relay    *relay.Relay
-	records  *records.Reader
-	verbs    verbs.Mux
-	routes   http.ServeMux
-	monitor  monitor
+	broker  *broker.Broker // nil on a cluster
+	door    door
+	connect func(...nats.Option) (*nats.Conn, error) // opens a connection with the router's own rights
+	events  *nats.Conn                               // for agents and hook services
+	bulk    *nats.Conn                               // for everything that may take its time
+	keys    *access.Directory
+	store   *store.Store
+	relay   *relay.Relay
+	records *records.Reader
+	verbs   verbs.Mux
+	routes  http.ServeMux
+	monitor monitor
 
 	// configured are called with each config that comes into force.
 	configured []func(*config.Config)

@@ -18,7 +18,11 @@ func (n *Node) startJournal(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if n.Journal, err = journal.Open(ctx, n.store, writes, n.Log); err != nil {
+	reads, err := n.dial("reads")
+	if err != nil {
+		return err
+	}
+	if n.Journal, err = journal.Open(ctx, n.store, writes, reads, n.Log); err != nil {
 		return err
 	}
 	n.onStop(n.Journal.Close)
@@ -36,9 +40,6 @@ func (n *Node) startJournal(ctx context.Context) error {
 
 func (n *Node) startRouter(ctx context.Context) (err error) {
 	if n.events, err = n.dial("events"); err != nil {
-		return err
-	}
-	if n.requests, err = n.dial("api"); err != nil {
 		return err
 	}
 	n.Router = router.New(n.Journal, n.Log)
@@ -63,7 +64,7 @@ func (n *Node) startRouter(ctx context.Context) (err error) {
 
 // listen opens the router to NATS clients. Events are the first to stop.
 func (n *Node) listen(context.Context) error {
-	stopVerbs, err := n.verbs.Listen(n.requests, n.keys)
+	stopVerbs, err := n.verbs.Listen(n.bulk, n.keys)
 	if err != nil {
 		return err
 	}

@@ -97,7 +97,7 @@ func (n *Node) ready(ctx context.Context) error {
 		return errors.New("the router is starting")
 	case n.monitor.draining.Load():
 		return errors.New("the router is draining")
-	case !n.events.IsConnected() || !n.requests.IsConnected() || !n.bulk.IsConnected():
+	case !n.events.IsConnected() || !n.bulk.IsConnected():
 		return errors.New("the router is not connected to NATS")
 	}
 	if err := n.diskReady(); err != nil {

@@ -78,5 +78,6 @@ func (a *appending) giveUp() {
 func (a *appending) tell(err error) {
 	if a.disarm() {
 		a.done(err)
+		a.record, a.done = nil, nil // a stopped timer may hold on to them until its time
 	}
 }

@@ -66,7 +66,7 @@ func (fetch pager) messages(ctx context.Context, from, end uint64) iter.Seq2[mes
 func (j *Journal) page(ctx context.Context, from, count uint64) ([]message, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	stored, err := jetstreamext.GetBatch(ctx, j.js, schema.JournalStream, int(count), jetstreamext.GetBatchSeq(from), jetstreamext.GetBatchMaxBytes(pageBytes))
+	stored, err := jetstreamext.GetBatch(ctx, j.reads, schema.JournalStream, int(count), jetstreamext.GetBatchSeq(from), jetstreamext.GetBatchMaxBytes(pageBytes))
 	if err != nil {
 		return nil, err
 	}

@@ -33,6 +33,7 @@ const (
 // Journal reads and writes the log.
 type Journal struct {
 	js     jetstream.JetStream
+	reads  jetstream.JetStream
 	log    *slog.Logger
 	writer *writer
 	stop   func()
@@ -50,9 +51,9 @@ type Journal struct {
 	advanced chan struct{} // closed when the tip moves; nil while nobody waits
 }
 
-// Open opens the journal, and makes it if need be. Writes go through their own
-// connection, so that no reader can hold them up.
-func Open(ctx context.Context, s *store.Store, writes *nats.Conn, log *slog.Logger) (*Journal, error) {
+// Open opens the journal, and makes it if need be. Its writes and its fetches have
+// connections of their own, so that a reader holds up neither writes nor the rest of the store.
+func Open(ctx context.Context, s *store.Store, writes, reads *nats.Conn, log *slog.Logger) (*Journal, error) {
 	_, err := s.Stream(ctx, jetstream.StreamConfig{
 		Name:       schema.JournalStream,
 		Subjects:   []string{subject},
@@ -66,7 +67,10 @@ func Open(ctx context.Context, s *store.Store, writes *nats.Conn, log *slog.Logg
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{js: s.JS, log: log, behind: make(chan struct{}, 1), ahead: ahead{fetches: map[uint64]fetch{}}}
+	j := &Journal{js: s.JS, log: log, behind: make(chan struct{}, 1), ahead: ahead{fetches: map[uint64]*fetch{}}}
+	if j.reads, err = jetstream.New(reads); err != nil {
+		return nil, err
+	}
 	if err := j.findTip(ctx); err != nil {
 		return nil, fmt.Errorf("finding the end of the journal: %w", err)
 	}

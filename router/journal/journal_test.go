@@ -41,7 +41,7 @@ func connect(t *testing.T, s *server.Server) jetstream.JetStream {
 
 func open(t *testing.T, s *server.Server) *journal.Journal {
 	js := connect(t, s)
-	j, err := journal.Open(t.Context(), &store.Store{JS: js, Replicas: 1}, js.Conn(), slog.New(slog.DiscardHandler))
+	j, err := journal.Open(t.Context(), &store.Store{JS: js, Replicas: 1}, js.Conn(), js.Conn(), slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	t.Cleanup(j.Close)
 	return j
@@ -227,7 +227,7 @@ func TestAnExpectedReadIsFetchedOnce(t *testing.T) {
 	require.NoError(t, nc.Flush())
 
 	began := time.Now()
-	j.Expect(origin, j.Tip().Message)
+	j.Expect(origin.Message, j.Tip().Message)
 	_, err = fetches.NextMsg(time.Minute)
 	require.NoError(t, err)
 	got, _ := read(t, j, origin)

@@ -60,7 +60,7 @@ func (r *Reader) Read(ctx context.Context, _ api.Caller, q api.Query) (api.Page,
 		err = s.forward(ctx, from, to)
 	}
 	if s.page.More && !q.Backward && q.Limit == 0 && len(q.Sessions) == 0 { // a reader of the whole range
-		r.Journal.Expect(s.at, min(whole.end.Message, s.at.Message+to+1-s.at.Record))
+		r.Journal.Expect(s.at.Message, min(whole.end.Message, s.at.Message+to+1-s.at.Record))
 	}
 	return s.page, err
 }
