@@ -8,7 +8,7 @@ import (
 )
 
 // heapHeadroom is how much garbage may gather between two collections.
-const heapHeadroom = 32 << 20
+const heapHeadroom = 24 << 20
 
 // steadyHeap replaces Go's rule that the heap may double, unless GOGC is set.
 // The embedded server's block buffers count as live for a few collections, so
