@@ -132,9 +132,7 @@ func (r *Router) read(req Request) (*schema.Event, *schema.Fault) {
 	}
 	// These parts of a record are the router's to say.
 	e.Agent, e.Caller, e.Replay = req.Agent, req.Caller.Key, false
-	if e.Data.Get("outcome") != "" {
-		e.Data = e.Data.With("outcome", "")
-	}
+	e.Data = e.Data.With("outcome", "")
 	if e.Time.IsZero() {
 		e.Time = req.received
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookweir/hookweir/router/store"
 	"github.com/hookweir/hookweir/schema"
+	"github.com/hookweir/hookweir/schema/bus"
 )
 
 const (
@@ -199,10 +200,8 @@ func (k *Keeper) RecordLeftovers(ctx context.Context) error {
 				}
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !bus.Pause(ctx, pollEvery) {
 			return ctx.Err()
-		case <-time.After(pollEvery):
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookweir/hookweir/schema"
 	"github.com/hookweir/hookweir/schema/api"
+	"github.com/hookweir/hookweir/schema/bus"
 )
 
 // saveInterval bounds how much an observer gets twice if its consumer is lost.
@@ -36,11 +37,7 @@ func (p *place) active() bool { return p.consumer != nil && p.consumer.NumWaitin
 // After an error, call it again.
 func (r *Registry) Run(ctx context.Context) error {
 	for {
-		select {
-		case <-time.After(saveInterval):
-		case <-ctx.Done():
-		}
-		last := ctx.Err() != nil
+		last := !bus.Pause(ctx, saveInterval)
 		if err := r.saveAll(ctx); err != nil || last {
 			return err
 		}

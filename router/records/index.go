@@ -18,6 +18,7 @@ import (
 	"github.com/hookweir/hookweir/router/journal"
 	"github.com/hookweir/hookweir/router/store"
 	"github.com/hookweir/hookweir/schema"
+	"github.com/hookweir/hookweir/schema/bus"
 )
 
 // The index says which journal messages hold a session. It only ever saves
@@ -104,10 +105,8 @@ func (r *Reader) Index(ctx context.Context) error {
 			}
 			from, size, postings = at, 0, postings[:0]
 		}
-		select {
-		case <-ctx.Done():
+		if !bus.Pause(ctx, indexEvery) {
 			return nil
-		case <-time.After(indexEvery):
 		}
 	}
 }

@@ -60,7 +60,7 @@ func (r *Reader) Read(ctx context.Context, _ api.Caller, q api.Query) (api.Page,
 		err = s.forward(ctx, from, to)
 	}
 	if s.page.More && !q.Backward && q.Limit == 0 && len(q.Sessions) == 0 { // a reader of the whole range
-		r.Journal.Expect(s.at.Message, min(whole.end.Message, s.at.Message+to+1-s.at.Record))
+		r.Journal.Expect(s.at.Message, whole.reach(s.at, to))
 	}
 	return s.page, err
 }
@@ -74,6 +74,12 @@ func (r *Reader) period(ctx context.Context, f api.Filter) (whole span, err erro
 		whole.end, err = r.Journal.SeekTime(ctx, f.Until.Add(storeSlack))
 	}
 	return whole, err
+}
+
+// reach returns the message before which a read from a position up to a record
+// ends, so that no more messages are fetched than records are wanted.
+func (s span) reach(from journal.Position, record uint64) uint64 {
+	return min(s.end.Message, from.Message+record+1-from.Record)
 }
 
 // scan fills one page.
@@ -113,8 +119,7 @@ func (s *scan) batches(ctx context.Context, from, to uint64) iter.Seq2[journal.B
 				}
 			}
 			for at.Record <= to && at.Message < span.end.Message {
-				// No more messages are fetched than records are wanted.
-				for batch, err := range s.journal.Read(ctx, at, min(span.end.Message, at.Message+to+1-at.Record)) {
+				for batch, err := range s.journal.Read(ctx, at, span.reach(at, to)) {
 					if !yield(batch, err) || err != nil || batch.End.Record > to {
 						return
 					}

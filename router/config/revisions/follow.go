@@ -12,6 +12,7 @@ import (
 	"github.com/hookweir/hookweir/router/config"
 	"github.com/hookweir/hookweir/schema"
 	"github.com/hookweir/hookweir/schema/api"
+	"github.com/hookweir/hookweir/schema/bus"
 )
 
 // Routers that follow a file answer here. That nobody does is the proof that
@@ -50,10 +51,8 @@ func (k *Keeper) publishFile(ctx context.Context, saved []byte) error {
 func (k *Keeper) follow(ctx context.Context, published []byte) {
 	seen, due := published, time.Time{}
 	for {
-		select {
-		case <-ctx.Done():
+		if !bus.Pause(ctx, lookEvery) {
 			return
-		case <-time.After(lookEvery):
 		}
 		saved, err := readRegular(k.File)
 		switch {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookweir/hookweir/schema"
 	"github.com/hookweir/hookweir/schema/api"
+	"github.com/hookweir/hookweir/schema/bus"
 )
 
 // What the state bucket holds for a revision.
@@ -42,10 +43,8 @@ func (k *Keeper) recordOnce(ctx context.Context, revision api.Revision) error {
 				break
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !bus.Pause(ctx, 10*time.Millisecond) {
 			return ctx.Err()
-		case <-time.After(10 * time.Millisecond):
 		}
 	}
 
