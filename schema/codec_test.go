@@ -128,6 +128,10 @@ func TestAnOutcomeAnswersOneEvent(t *testing.T) {
 		_, err := schema.ParseOutcome(reply, "e-1")
 		assert.Error(t, err, "%s", reply)
 	}
+	for _, required := range []string{"specversion", "id", "source", "type"} {
+		_, err := schema.ParseOutcome([]byte(schema.JSON(allow.Encode("e-1")).With(required, "")), "e-1")
+		assert.Error(t, err, required)
+	}
 }
 
 // Whatever is accepted must survive encoding, and make a record that can be read and fed.

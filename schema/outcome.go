@@ -100,11 +100,14 @@ func mustJSON(v any) JSON {
 func ParseOutcome(reply []byte, eventID string) (Outcome, error) {
 	var e struct {
 		Version string  `json:"specversion"`
+		ID      string  `json:"id"`
+		Source  string  `json:"source"`
 		Type    string  `json:"type"`
 		Cause   string  `json:"causationid"`
 		Outcome Outcome `json:"data"`
 	}
-	if json.Unmarshal(reply, &e) != nil || e.Version != "1.0" || e.Type != outcomeName.Type() || !slices.Contains(Decisions, e.Outcome.Decision) {
+	isCloudEvent := json.Unmarshal(reply, &e) == nil && e.Version == "1.0" && e.ID != "" && e.Source != ""
+	if !isCloudEvent || e.Type != outcomeName.Type() || !slices.Contains(Decisions, e.Outcome.Decision) {
 		return Outcome{}, errors.New("the reply is not an outcome")
 	}
 	// A router that could not read the event cannot name it, and only denies.
