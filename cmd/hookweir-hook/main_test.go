@@ -136,8 +136,14 @@ func TestAskWaitsForAnApprovalElsewhere(t *testing.T) {
 
 func TestAWaitThatEndsIsADenial(t *testing.T) {
 	u := newUser(t)
+	admin := u.Admin()
+	waits, err := admin.SubscribeSync(schema.APISubject("*", api.WaitApproval.Name))
+	require.NoError(t, err)
+	require.NoError(t, admin.Flush())
 	process, answer := u.start("codex PreToolUse", strings.NewReader(toolCall("Refund")))
 	u.awaitApproval()
+	_, err = waits.NextMsg(nodetest.Patience) // an approval is listed a moment before the hook hears of it
+	require.NoError(t, err)
 	require.NoError(t, process.Signal(syscall.SIGTERM))
 	assert.Equal(t, "deny", permission(answer()))
 	assert.Empty(t, u.pending(), "nobody would hear the answer")
